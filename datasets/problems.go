@@ -1,0 +1,55 @@
+package datasets
+
+import (
+	"fmt"
+	"strings"
+)
+
+// InputError is a fault in what the user supplied, as opposed to a failure of
+// the work. It says where, what, and how to mend it.
+type InputError struct {
+	File    string // empty for a setting
+	Row     int64  // line or record of File, from 1; 0 when no one row is at fault
+	Column  string
+	Problem string
+	Remedy  string
+}
+
+func (e *InputError) Error() string {
+	var place []string
+	if e.File != "" {
+		place = append(place, e.File)
+	}
+	if e.Row > 0 {
+		place = append(place, fmt.Sprintf("row %d", e.Row))
+	}
+	if e.Column != "" {
+		place = append(place, fmt.Sprintf("column %q", e.Column))
+	}
+	message := e.Problem
+	if len(place) > 0 {
+		message = strings.Join(place, ", ") + ": " + message
+	}
+	if e.Remedy != "" {
+		message += "; " + e.Remedy
+	}
+	return message
+}
+
+// BadSetting returns the [InputError] for a configuration key whose value is
+// not among those allowed, as in BadSetting("train.batch", 0, "1 or more").
+func BadSetting(key string, value any, allowed string) error {
+	return &InputError{Problem: fmt.Sprintf("%s cannot be %v", key, value), Remedy: "set it to " + allowed}
+}
+
+// Warning is a caveat that travels with a result. Programs match on Code;
+// Message is for people and may be reworded.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Warningf returns a [Warning] with a formatted message.
+func Warningf(code, format string, args ...any) Warning {
+	return Warning{Code: code, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,54 @@
+// Package datasets holds the transition table that every stage shares, its
+// Arrow file, the holdout split and replace-one neighbours, and known models
+// with their simulator.
+package datasets
+
+// TransitionsFile is the name of the table's Arrow file in the ingest folder.
+const TransitionsFile = "transitions.arrow"
+
+// Table holds transitions column by column. The rows of an episode are
+// adjacent and in step order.
+//
+// States are either discrete (States, State and NextState are set) or
+// continuous (Features, Vector and NextVector are set).
+type Table struct {
+	// Episodes are the user's episode labels, in order of appearance.
+	Episodes []string
+	// Actions are the user's action labels, in the order of [CompareLabels].
+	Actions []string
+	// States are the labels of discrete states, in the order of
+	// [CompareLabels]. A state that only ever follows a terminal transition
+	// is not among them.
+	States []string
+	// Features describe the components of a continuous state.
+	Features []Feature
+
+	Episode  []int32 // index into Episodes
+	Step     []int64
+	Action   []int32 // index into Actions
+	Reward   []float64
+	Terminal []bool // the episode ended for good; a time limit is not terminal
+
+	State     []int32 // index into States
+	NextState []int32 // index into States, or -1 after a terminal transition
+
+	Vector     []float64 // len(Features) numbers a row, in the user's units
+	NextVector []float64 // likewise; zeros after a terminal transition
+
+	// Propensity is the logging policy's probability of the action taken, or
+	// nil when the log has none.
+	Propensity []float64
+}
+
+// Feature is one component of a continuous state: a numeric column of the log,
+// or the 0/1 indicator of one category of a text column.
+type Feature struct {
+	Column   string `json:"column"`
+	Category string `json:"category,omitempty"`
+}
+
+// Len returns the number of transitions.
+func (t *Table) Len() int { return len(t.Action) }
+
+// Discrete reports whether states are labels rather than vectors.
+func (t *Table) Discrete() bool { return len(t.Features) == 0 }

@@ -1,0 +1,129 @@
+package train
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"ballast/datasets"
+)
+
+// Options configure training. Start from [DefaultOptions]. Where a field may
+// be automatic, its zero value asks for that.
+type Options struct {
+	Seed uint64
+
+	// Model is the class of Q: "tabular", "linear" or "mlp". Automatic is
+	// tabular for discrete states, and linear for continuous ones or when
+	// Features is set.
+	Model string
+	// DualModel is the class of ζ. Automatic is linear when DualFeatures is
+	// set, otherwise tabular for discrete states and Model for continuous ones.
+	DualModel string
+	// Features and DualFeatures are paths of the user's own φ[s][a][d].
+	Features, DualFeatures string
+	// Hidden are the widths of a network's tanh layers.
+	Hidden []int
+
+	Discount    float64
+	Temperature float64
+	// Loss is "target", or "paper" for eq. 3, which assumes that the reward is
+	// a function of the state and action.
+	Loss string
+	// Solver is "sgda" or "exact".
+	Solver string
+	// MinCount leaves pairs seen fewer times out of a tabular V and policy.
+	// With 0, even unseen pairs stay in.
+	MinCount int
+	// UnseenValue is V of a state never acted in. Nil means the starting level.
+	UnseenValue *float64
+
+	// Schedule gives step t the size C1/(C2 + t) ("harmonic"), C1/C2
+	// ("constant") or C1/C2 · (1 + t/C2)^-Power ("power").
+	Schedule string
+	Power    float64
+	// Sampling is "uniform", "without-replacement" (within a batch) or
+	// "reshuffle" (each row once a pass).
+	Sampling string
+	Batch    int
+	// Steps, C1, C2 and DualRatio are automatic when zero. DualRatio is the
+	// step of ζ over the step of Q.
+	Steps     int64
+	C1, C2    float64
+	DualRatio float64
+	// Budget scales the arithmetic that the automatic choices may spend.
+	Budget float64
+
+	// Planned, if set, is called once the automatic choices are made and
+	// before any step, with a one-line account of the work and its caveats.
+	Planned func(plan string, warnings []datasets.Warning) `json:"-"`
+	// Progress, if set, is told how much of the work is done. Calls never
+	// overlap.
+	Progress func(done, total int64) `json:"-"`
+}
+
+// DefaultOptions returns the documented defaults.
+func DefaultOptions() Options {
+	return Options{
+		Seed: 1, Hidden: []int{32, 32}, Discount: 0.9, Temperature: 1, Loss: "target", Solver: "sgda",
+		MinCount: 1, Schedule: "harmonic", Power: 0.75, Sampling: "uniform", Batch: 32, Budget: 1,
+	}
+}
+
+// Limits far above real use, which keep a slip of the finger from exhausting memory.
+const (
+	maxBatch  = 1 << 20
+	maxWidth  = 4096
+	maxLayers = 16
+	maxSteps  = 1e12
+)
+
+// Validate returns a [datasets.InputError] for the first option out of range.
+func (o Options) Validate() error {
+	positive := func(x float64) bool { return x > 0 && !math.IsInf(x, 0) }
+	hiddenOK := len(o.Hidden) > 0 && len(o.Hidden) <= maxLayers && slices.Min(o.Hidden) > 0 && slices.Max(o.Hidden) <= maxWidth
+	unseen := 0.0
+	if o.UnseenValue != nil {
+		unseen = *o.UnseenValue
+	}
+	return cmp.Or(
+		oneOf("model", cmp.Or(o.Model, "auto"), "auto", "tabular", "linear", "mlp"),
+		oneOf("dual_model", cmp.Or(o.DualModel, "auto"), "auto", "tabular", "linear", "mlp"),
+		oneOf("loss", o.Loss, "target", "paper"),
+		oneOf("solver", o.Solver, "sgda", "exact"),
+		oneOf("schedule", o.Schedule, "harmonic", "constant", "power"),
+		oneOf("sampling", o.Sampling, "uniform", "without-replacement", "reshuffle"),
+		require(o.Discount >= 0 && o.Discount < 1, "discount", o.Discount, "a number in [0, 1), such as 0.9"),
+		require(positive(o.Temperature), "temperature", o.Temperature, "a positive number; a small one, such as 0.001, is nearly greedy"),
+		require(hiddenOK, "hidden", o.Hidden, "a list of 1 to 16 widths from 1 to 4096, such as [32, 32]"),
+		require(o.MinCount >= 0, "min_count", o.MinCount, "0 or more"),
+		require(!math.IsNaN(unseen) && !math.IsInf(unseen, 0), "unseen_value", unseen, "auto or a finite number"),
+		require(o.Power > 0 && o.Power <= 1, "power", o.Power, "a number in (0, 1]"),
+		require(o.Batch >= 1 && o.Batch <= maxBatch, "batch", o.Batch, "a whole number from 1 to 1048576"),
+		require(o.Steps >= 0 && o.Steps <= maxSteps, "steps", o.Steps, "auto or a whole number from 1 to 1e12"),
+		require(o.C1 == 0 || positive(o.C1), "c1", o.C1, "auto or a positive number"),
+		require(o.C2 == 0 || positive(o.C2), "c2", o.C2, "auto or a positive number"),
+		require(o.DualRatio == 0 || positive(o.DualRatio), "dual_ratio", o.DualRatio, "auto or a positive number"),
+		require(positive(o.Budget), "budget", o.Budget, "a positive number"),
+		require(o.Features == "" || isLinearOrAuto(o.Model), "model", o.Model+" with train.features", "linear"),
+		require(o.DualFeatures == "" || isLinearOrAuto(o.DualModel), "dual_model", o.DualModel+" with train.dual_features", "linear"),
+		require(o.Solver != "exact" || (o.Model != "mlp" && o.DualModel != "mlp"), "solver", "exact for a network", "sgda"),
+	)
+}
+
+func isAuto(model string) bool { return model == "" || model == "auto" }
+
+func isLinearOrAuto(model string) bool { return isAuto(model) || model == "linear" }
+
+func require(ok bool, key string, value any, allowed string) error {
+	if ok {
+		return nil
+	}
+	return datasets.BadSetting("train."+key, value, allowed)
+}
+
+func oneOf(key, value string, allowed ...string) error {
+	last := len(allowed) - 1
+	return require(slices.Contains(allowed, value), key, value, strings.Join(allowed[:last], ", ")+" or "+allowed[last])
+}
