@@ -12,48 +12,50 @@ import (
 // Options configure training. Start from [DefaultOptions]. Where a field may
 // be automatic, its zero value asks for that.
 type Options struct {
-	Seed uint64
+	Seed uint64 `json:"seed"`
 
 	// Model is the class of Q: "tabular", "linear" or "mlp". Automatic is
 	// tabular for discrete states, and linear for continuous ones or when
 	// Features is set.
-	Model string
+	Model string `json:"model"`
 	// DualModel is the class of ζ. Automatic is linear when DualFeatures is
 	// set, otherwise tabular for discrete states and Model for continuous ones.
-	DualModel string
+	DualModel string `json:"dual_model"`
 	// Features and DualFeatures are paths of the user's own φ[s][a][d].
-	Features, DualFeatures string
+	Features     string `json:"features,omitempty"`
+	DualFeatures string `json:"dual_features,omitempty"`
 	// Hidden are the widths of a network's tanh layers.
-	Hidden []int
+	Hidden []int `json:"hidden"`
 
-	Discount    float64
-	Temperature float64
+	Discount    float64 `json:"discount"`
+	Temperature float64 `json:"temperature"`
 	// Loss is "target", or "paper" for eq. 3, which assumes that the reward is
 	// a function of the state and action.
-	Loss string
+	Loss string `json:"loss"`
 	// Solver is "sgda" or "exact".
-	Solver string
+	Solver string `json:"solver"`
 	// MinCount leaves pairs seen fewer times out of a tabular V and policy.
 	// With 0, even unseen pairs stay in.
-	MinCount int
+	MinCount int `json:"min_count"`
 	// UnseenValue is V of a state never acted in. Nil means the starting level.
-	UnseenValue *float64
+	UnseenValue *float64 `json:"unseen_value"`
 
 	// Schedule gives step t the size C1/(C2 + t) ("harmonic"), C1/C2
 	// ("constant") or C1/C2 · (1 + t/C2)^-Power ("power").
-	Schedule string
-	Power    float64
+	Schedule string  `json:"schedule"`
+	Power    float64 `json:"power"`
 	// Sampling is "uniform", "without-replacement" (within a batch) or
 	// "reshuffle" (each row once a pass).
-	Sampling string
-	Batch    int
+	Sampling string `json:"sampling"`
+	Batch    int    `json:"batch"`
 	// Steps, C1, C2 and DualRatio are automatic when zero. DualRatio is the
 	// step of ζ over the step of Q.
-	Steps     int64
-	C1, C2    float64
-	DualRatio float64
+	Steps     int64   `json:"steps"`
+	C1        float64 `json:"c1"`
+	C2        float64 `json:"c2"`
+	DualRatio float64 `json:"dual_ratio"`
 	// Budget scales the arithmetic that the automatic choices may spend.
-	Budget float64
+	Budget float64 `json:"budget"`
 
 	// Planned, if set, is called once the automatic choices are made and
 	// before any step, with a one-line account of the work and its caveats.

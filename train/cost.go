@@ -1,0 +1,50 @@
+package train
+
+import (
+	"ballast/train/internal/brm"
+	"ballast/train/internal/class"
+	"ballast/train/internal/sgda"
+)
+
+// Work is counted in nanoseconds of one 3 GHz core with the vector kernels. The
+// figures are fixed, so that automatic choices never depend on the machine.
+const (
+	unitBudget       = 180e9 // with the other stages, about two minutes on two cores
+	exactMultiplyAdd = 0.3
+)
+
+// rowCost returns the work that one row of a minibatch causes in one block of runs.
+func rowCost(o *brm.Objective, rows []int32) float64 {
+	sample, choices := brm.Spread(rows, 1000), 0.0
+	for _, row := range sample {
+		if _, fixed := o.FixedValue(row); !fixed && o.Mask == nil {
+			choices += float64(len(o.Table.Actions))
+		} else if !fixed {
+			choices += float64(o.Mask.Choices[o.Table.NextState[row]])
+		}
+	}
+	choices /= float64(len(sample))
+	solo := sgda.BlockSize(o) == 1
+	classCost := func(c class.Class, passes, outputs float64) float64 {
+		_, width := c.Head()
+		switch c := c.(type) {
+		case *class.Tabular:
+			return 0
+		case *class.Network:
+			cost := 0.0
+			for _, layer := range c.Layers {
+				cost += 0.16*float64((layer.In+4)*(layer.Out+2)) + float64(layer.Out)
+			}
+			return passes * (cost + 20)
+		}
+		if solo {
+			return passes * 3 * float64(width*len(o.Table.Actions))
+		}
+		return outputs * (3 + 0.8*float64(width))
+	}
+	cost := 20 + 8*choices + classCost(o.Q, 2, 1+choices) + classCost(o.Zeta, 1, 1)
+	if len(rows) > 1<<20 || o.Q.Size() > 1<<15 {
+		cost += 100 // rows or parameters come from main memory
+	}
+	return cost
+}

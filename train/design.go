@@ -1,0 +1,260 @@
+package train
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"ballast/datasets"
+	"ballast/train/internal/brm"
+	"ballast/train/internal/class"
+)
+
+const (
+	// Beyond this, squares of sums of numbers overflow.
+	largestInput = 1e100
+	// A linear model or network on indicators reads every one of them on every row.
+	maxIndicators = 10_000
+)
+
+// design is what, beside the options, gives the parameters their meaning.
+type design struct {
+	Encoder class.Encoder `json:"encoder"`
+	// Level is the constant at which Q starts, and DualLevel that of ζ.
+	Level     float64 `json:"level"`
+	DualLevel float64 `json:"dual_level"`
+	// OutputScale multiplies the outputs of a network.
+	OutputScale float64 `json:"output_scale"`
+
+	features, dualFeatures *datasets.FeatureMap
+}
+
+// resolveModels settles the classes of Q and ζ, and loads their feature maps.
+func (r *Result) resolveModels(t *datasets.Table) (err error) {
+	o := &r.Options
+	if isAuto(o.Model) {
+		o.Model = "linear"
+		if t.Discrete() && o.Features == "" {
+			o.Model = "tabular"
+		}
+	}
+	if isAuto(o.DualModel) {
+		switch {
+		case o.DualFeatures != "":
+			o.DualModel = "linear"
+		case t.Discrete():
+			o.DualModel = "tabular"
+		default:
+			o.DualModel = o.Model
+		}
+	}
+	if r.design.features, err = checkClass(t, "model", o.Model, o.Features); err != nil {
+		return err
+	}
+	r.design.dualFeatures, err = checkClass(t, "dual_model", o.DualModel, o.DualFeatures)
+	o.Features, o.DualFeatures = "", "" // the maps are stored with the results; paths are not
+	return err
+}
+
+func checkClass(t *datasets.Table, key, model, featuresPath string) (*datasets.FeatureMap, error) {
+	const toDiscrete = "or ingest.states to discrete if the state takes few values"
+	switch {
+	case !t.Discrete() && model == "tabular":
+		return nil, datasets.BadSetting("train."+key, "tabular with continuous states", "linear or mlp, "+toDiscrete)
+	case !t.Discrete() && featuresPath != "":
+		return nil, &datasets.InputError{
+			File: featuresPath, Problem: "a feature map needs discrete states, and the log's are continuous",
+			Remedy: "put the features in the log as state columns, or set ingest.states to discrete",
+		}
+	case featuresPath == "" && model != "tabular" && len(t.States) > maxIndicators:
+		return nil, datasets.BadSetting("train."+key, fmt.Sprintf("%s on the indicators of %d states", model, len(t.States)),
+			"tabular, or give train.features, or set ingest.states to continuous")
+	case featuresPath == "":
+		return nil, nil
+	}
+	features, err := datasets.LoadFeatureMap(featuresPath)
+	if err != nil {
+		return nil, err
+	}
+	if _, fault := alignFeatures(features, t); fault != nil {
+		fault.File = featuresPath
+		return nil, fault
+	}
+	return features, nil
+}
+
+// alignFeatures puts a feature map in the order of a table's labels.
+func alignFeatures(features *datasets.FeatureMap, t *datasets.Table) (*class.Shared, *datasets.InputError) {
+	// Matching words by position could pair them wrongly without a sign of it.
+	states, actions := datasets.MatchLabels(t.States, features.States), datasets.MatchLabels(t.Actions, features.Actions)
+	const remedy = `list the log's labels beside phi, as "states" and "actions"; without them they are 0, 1, ...`
+	if i := slices.Index(states, -1); i >= 0 {
+		return nil, &datasets.InputError{Problem: fmt.Sprintf("no features for the state %q", t.States[i]), Remedy: remedy}
+	}
+	if i := slices.Index(actions, -1); i >= 0 {
+		return nil, &datasets.InputError{Problem: fmt.Sprintf("no features for the action %q", t.Actions[i]), Remedy: remedy}
+	}
+	shared := &class.Shared{Actions: len(actions), Width: features.Dim}
+	for _, state := range states {
+		for _, action := range actions {
+			shared.Features = append(shared.Features, features.Values[(state*len(features.Actions)+action)*features.Dim:][:features.Dim]...)
+		}
+	}
+	return shared, nil
+}
+
+// fitEncoder standardises numeric features over the training rows. Indicators
+// stay 0 or 1, since standardising would make a rare category an outlier.
+func (r *Result) fitEncoder(t *datasets.Table, rows []int32) error {
+	d := len(t.Features)
+	encoder := class.Encoder{OneHot: len(t.States), Mean: make([]float64, d), Scale: make([]float64, d)}
+	r.design.Encoder = encoder
+	if d == 0 {
+		return nil
+	}
+	// Sums are taken about the first row, which keeps the digits of a feature
+	// whose mean is far above its spread.
+	origin, squares := class.At(t, rows[0]).Vector, make([]float64, d)
+	for _, row := range rows {
+		for j, x := range class.At(t, row).Vector {
+			x -= origin[j]
+			encoder.Mean[j] += x
+			squares[j] += x * x
+		}
+	}
+	var constant []string
+	for j, feature := range t.Features {
+		offset := encoder.Mean[j] / float64(len(rows))
+		deviation := math.Sqrt(max(0, squares[j]/float64(len(rows))-offset*offset))
+		switch {
+		case !(deviation < largestInput):
+			return &datasets.InputError{Column: feature.Column, Problem: "its values are too large to square", Remedy: "rescale the column"}
+		case feature.Category != "":
+			encoder.Mean[j], encoder.Scale[j] = 0, 1
+		case deviation < 1/largestInput:
+			encoder.Mean[j] = origin[j]
+			constant = append(constant, feature.Column)
+		default:
+			encoder.Mean[j], encoder.Scale[j] = origin[j]+offset, 1/deviation
+		}
+	}
+	if len(constant) > 0 {
+		r.warn("constant-feature", "These state columns never vary in training, and are ignored: %s.", strings.Join(constant, ", "))
+	}
+	return nil
+}
+
+// fitLevels finds the constant Q whose TD errors average zero:
+//
+//	level = mean(r + βη·log choices(s′)) / (1 − β·share of non-terminal rows).
+//
+// The level is the direction that SGDA is slowest to correct.
+func (r *Result) fitLevels(t *datasets.Table, rows []int32) error {
+	o := &r.Options
+	probe := &brm.Objective{Table: t, Mask: r.mask(t, rows, len(t.States))}
+	entropy := make([]float64, len(t.Actions)+1)
+	for choices := 1; choices < len(entropy); choices++ {
+		entropy[choices] = o.Temperature * math.Log(float64(choices))
+	}
+	// V′ = constant + slope·level on each row.
+	next := func(row int32) (constant, slope float64) {
+		switch _, fixed := probe.FixedValue(row); {
+		case t.Terminal[row]:
+			return 0, 0
+		case fixed && o.UnseenValue != nil:
+			return *o.UnseenValue, 0
+		case probe.Mask != nil:
+			return entropy[probe.Mask.Choices[t.NextState[row]]], 1
+		}
+		return entropy[len(t.Actions)], 1
+	}
+	var count, reward, constant, slope, bonus float64
+	for _, row := range rows {
+		if math.Abs(t.Reward[row]) > largestInput {
+			return &datasets.InputError{Problem: fmt.Sprintf("the reward %g is too large to square", t.Reward[row]), Remedy: "rescale the rewards"}
+		}
+		if c, s := next(row); probe.Scored(row) {
+			count, reward, constant, slope, bonus = count+1, reward+t.Reward[row], constant+c, slope+s, bonus+c*s
+		}
+	}
+	level := (reward + o.Discount*constant) / (count - o.Discount*slope)
+	squares := 0.0
+	for _, row := range rows {
+		if c, s := next(row); probe.Scored(row) {
+			td := t.Reward[row] + o.Discount*(c+s*level) - level
+			squares += td * td
+		}
+	}
+	r.design.Level, r.design.DualLevel = level, level
+	if o.Loss == "paper" {
+		r.design.DualLevel = (constant + slope*level) / count
+	}
+	// The spread of a discounted sum of independent TD errors.
+	r.design.OutputScale = math.Sqrt(squares / (count - o.Discount*o.Discount*slope))
+	if r.design.OutputScale <= 1e-9*math.Abs(level) {
+		r.design.OutputScale = 1
+	}
+	if o.UnseenValue == nil {
+		value := level + bonus/max(1, slope)
+		o.UnseenValue = &value
+	}
+	return nil
+}
+
+// mask returns the mask that rows give a tabular Q, over at least t's states.
+func (r *Result) mask(t *datasets.Table, rows []int32, states int) *brm.Mask {
+	if r.Options.Model != "tabular" || r.Options.MinCount == 0 {
+		return nil
+	}
+	counts := append(brm.CountPairs(t, rows), make([]int, (states-len(t.States))*len(t.Actions))...)
+	mask := brm.NewMask(counts, len(t.Actions), r.Options.MinCount)
+	if r.Options.UnseenValue != nil {
+		mask.UnseenValue = *r.Options.UnseenValue
+	}
+	return mask
+}
+
+// objective builds the function classes over a table's labels.
+func (r *Result) objective(t *datasets.Table, mask *brm.Mask) (*brm.Objective, error) {
+	o := r.Options
+	build := func(model string, features *datasets.FeatureMap) (class.Class, error) {
+		switch {
+		case model == "tabular":
+			return &class.Tabular{States: len(t.States), Actions: len(t.Actions)}, nil
+		case model == "mlp":
+			return class.NewNetwork(r.design.Encoder, o.Hidden, len(t.Actions), r.design.OutputScale), nil
+		case features == nil:
+			return &class.PerAction{Encoder: r.design.Encoder, Actions: len(t.Actions), Constant: true}, nil
+		}
+		shared, fault := alignFeatures(features, t)
+		if fault != nil {
+			return nil, fault
+		}
+		return shared, nil
+	}
+	q, qErr := build(o.Model, r.design.features)
+	zeta, zetaErr := build(o.DualModel, r.design.dualFeatures)
+	if o.Model == o.DualModel && r.design.features == nil && r.design.dualFeatures == nil {
+		zeta = q // lets the two share their inputs
+	}
+	return &brm.Objective{
+		Table: t, Q: q, Zeta: zeta, Discount: o.Discount, Temperature: o.Temperature, PaperLoss: o.Loss == "paper", Mask: mask,
+	}, cmp.Or(qErr, zetaErr)
+}
+
+// start returns the point at which Q and ζ are their levels. Two networks start
+// with the same hidden layers.
+func (r *Result) start(objective *brm.Objective, rows []int32, repeat int) brm.Point {
+	constant := func(c class.Class, level float64) []float64 {
+		if network, ok := c.(*class.Network); ok {
+			return network.Start(level, rand.New(rand.NewPCG(r.Options.Seed, uint64(repeat))))
+		}
+		p := make([]float64, c.Size())
+		class.AddScaled(p, level, objective.FitConstant(c, rows))
+		return p
+	}
+	return brm.Point{W: constant(objective.Q, r.design.Level), V: constant(objective.Zeta, r.design.DualLevel)}
+}

@@ -1,0 +1,65 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"ballast/datasets"
+	"ballast/train/internal/brm"
+	"ballast/train/internal/sgda"
+)
+
+// planExact returns the cohorts that the budget allows the exact solver.
+func (r *Result) planExact(objective *brm.Objective, n *datasets.Neighbours) ([]cohort, error) {
+	risk := objective.On(n.Training, nil)
+	if !risk.HasExactSolver() {
+		return nil, datasets.BadSetting("train.solver", "exact for a linear model this large", "sgda")
+	}
+	o := &r.Options
+	// Nothing is stepped, and no ratio of steps rescales v unless the user asks.
+	o.Schedule, o.Sampling, o.Batch, o.Steps, o.C1, o.C2, o.Power = "", "", 0, 0, 0, 0, 0
+	if o.DualRatio == 0 {
+		o.DualRatio = 1
+	}
+	cohorts, _ := cohortsWithin(n, o.Budget*unitBudget, exactMultiplyAdd*risk.ExactWork(), 1)
+	return cohorts, nil
+}
+
+// solveExactly solves each base dataset from the start, and each neighbour from
+// its base's solution.
+func (r *Result) solveExactly(ctx context.Context, full *brm.Objective, n *datasets.Neighbours, cohorts []cohort, progress *meter) error {
+	r.Kernel, r.Checkpoints = "exact", []int64{0}
+	progress.total = int64(len(r.Runs))
+	start, outcomes := r.start(full, n.Training, 0), r.Runs
+	r.Path = []Point{Point(start)}
+	for _, c := range cohorts {
+		objective := r.atSize(full, n.Training[:c.size])
+		base, err := objective.On(n.Training[:c.size], nil).Minimize(ctx, start)
+		// The base is solved once more from there, exactly as its neighbours are,
+		// so that equal data give equal bytes.
+		points := make([]brm.Point, len(c.neighbours)+1)
+		if err == nil {
+			err = InParallel(ctx, len(points), func(i int) (err error) {
+				rows := n.Training[:c.size]
+				if i > 0 {
+					rows = n.Rows(c.neighbours[i-1])
+				}
+				points[i], err = objective.On(rows, nil).Minimize(ctx, base)
+				progress.add(1)
+				return err
+			})
+		}
+		if errors.Is(err, brm.ErrNoMinimum) {
+			return fmt.Errorf("%w on %d rows; lower train.discount, raise train.temperature, or set train.solver to sgda", err, c.size)
+		} else if err != nil {
+			return err
+		}
+		for i, point := range points {
+			distance := sgda.Between(point, points[0])
+			outcomes[i].Final, outcomes[i].DistanceW, outcomes[i].DistanceV = Point(point), []float64{distance.W}, []float64{distance.V}
+		}
+		outcomes = outcomes[len(points):]
+	}
+	return nil
+}

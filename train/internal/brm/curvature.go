@@ -1,0 +1,191 @@
+package brm
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"ballast/train/internal/class"
+)
+
+// Curvatures and gradients here are in the coordinates (w, v/√k), in which SGDA
+// with a dual step k times the primal one has equal steps.
+
+const lanczosSteps = 20
+
+// probeRows is the number of rows that suffices for a largest eigenvalue.
+func (r *Risk) probeRows() int {
+	if IsNetwork(r.Q) || IsNetwork(r.Zeta) {
+		return 400
+	}
+	return 20_000
+}
+
+// Smoothness returns the spectral norm of the Hessian of F_D at p, from central
+// differences of the gradient.
+func (r *Risk) Smoothness(p Point, dualRatio float64) float64 {
+	probe, root, split := r.Thinned(r.probeRows()), math.Sqrt(dualRatio), len(p.W)
+	// The soft maximum bends over a change in Q of one temperature, while
+	// rounding sets in at a share of Q's size.
+	step := max(1e-4*min(1, r.Temperature), 1e-9*math.Sqrt(class.Dot(p.W, p.W)))
+	return spectralNorm(split+len(p.V), func(x, product []float64) {
+		for _, sign := range []float64{1, -1} {
+			moved := p.Clone()
+			class.AddScaled(moved.W, sign*step, x[:split])
+			class.AddScaled(moved.V, sign*step*root, x[split:])
+			gradient := probe.Gradient(moved)
+			class.AddScaled(product, sign/(2*step), gradient.W)
+			class.AddScaled(product[split:], sign*root/(2*step), gradient.V)
+		}
+	})
+}
+
+// GramNorms returns the largest eigenvalues of mean(∇Q∇Qᵀ) and mean(∇ζ∇ζᵀ).
+func (r *Risk) GramNorms(p Point) (q, zeta float64) {
+	return r.gramNorm(r.Q, p.W), r.gramNorm(r.Zeta, p.V)
+}
+
+func (r *Risk) gramNorm(c class.Class, p []float64) float64 {
+	if IsTabular(c) {
+		return r.newHeadGram(c, p).largest
+	}
+	probe, evaluator := r.Thinned(r.probeRows()), c.Evaluator()
+	weight, gradient := make([]float64, len(r.Table.Actions)), make([]float64, len(p))
+	return spectralNorm(len(p), func(x, product []float64) {
+		for i := range probe.termCount() {
+			t := probe.term(i)
+			clear(weight)
+			clear(gradient)
+			weight[r.Table.Action[t.row]] = 1
+			evaluator.Forward(p, class.At(r.Table, t.row))
+			evaluator.Backward(weight, gradient)
+			class.AddScaled(product, t.share*class.Dot(gradient, x), gradient)
+		}
+	})
+}
+
+// spectralNorm runs Lanczos on a symmetric operator that adds its product with
+// x to a vector of zeros.
+func spectralNorm(size int, multiply func(x, product []float64)) float64 {
+	random := rand.New(rand.NewPCG(1, 1))
+	current, previous := make([]float64, size), make([]float64, size)
+	for i := range current {
+		current[i] = random.NormFloat64()
+	}
+	tridiagonal := mat.NewSymDense(lanczosSteps, nil)
+	length, scale := math.Sqrt(class.Dot(current, current)), 0.0
+	for i := 0; i < min(size, lanczosSteps) && length > 1e-8*scale; i++ {
+		for j := range current {
+			current[j] /= length
+		}
+		product := make([]float64, size)
+		multiply(current, product)
+		diagonal := class.Dot(product, current)
+		tridiagonal.SetSym(i, i, diagonal)
+		class.AddScaled(product, -diagonal, current)
+		if i > 0 {
+			tridiagonal.SetSym(i-1, i, length)
+			class.AddScaled(product, -length, previous)
+		}
+		previous, current = current, product
+		length = math.Sqrt(class.Dot(current, current))
+		scale = max(scale, length, math.Abs(diagonal))
+	}
+	var eigen mat.EigenSym
+	if math.IsNaN(scale) || math.IsInf(scale, 0) || !eigen.Factorize(tridiagonal, false) {
+		return math.NaN()
+	}
+	values := eigen.Values(nil)
+	return max(-values[0], slices.Max(values))
+}
+
+// rowLimit is the number of rows searched for the worst one. A network's hidden
+// units are bounded, so that outliers matter less there.
+func (r *Risk) rowLimit() int {
+	if IsNetwork(r.Q) || IsNetwork(r.Zeta) {
+		return 2000
+	}
+	return math.MaxInt
+}
+
+// drain returns x·x, x·y and y·y over the parameters that the sample touches in
+// class c, and zeroes them. It costs what a row touches, not the size of a table.
+func (s *Sample) drain(c class.Class, x, y []float64) (xx, xy, yy float64) {
+	visit := func(from, to int) {
+		for i := from; i < to; i++ {
+			xx, xy, yy = xx+x[i]*x[i], xy+x[i]*y[i], yy+y[i]*y[i]
+			x[i], y[i] = 0, 0
+		}
+	}
+	visit(c.Span(class.At(s.Table, s.row)))
+	if s.bootstraps && IsTabular(c) {
+		visit(c.Span(class.After(s.Table, s.row)))
+	}
+	return xx, xy, yy
+}
+
+// LargestGradient returns G at p: the largest norm of ∇_w f or ∇_v f among the rows.
+func (r *Risk) LargestGradient(p Point, dualRatio float64) float64 {
+	sample, gradient, largest := r.NewSample(), r.Zero(), 0.0
+	for _, row := range Spread(r.rows, r.rowLimit()) {
+		if !r.Scored(row) {
+			continue
+		}
+		sample.Load(p, row, r.Table.Reward[row])
+		sample.AddGradient(1, gradient)
+		primal, _, _ := sample.drain(r.Q, gradient.W, gradient.W)
+		dual, _, _ := sample.drain(r.Zeta, gradient.V, gradient.V)
+		largest = max(largest, primal, dualRatio*dual)
+	}
+	return math.Sqrt(largest)
+}
+
+// RowSmoothness returns the largest Hessian norm of a single row's f, through
+// the first derivatives of Q, V′ and ζ. In those three, with c = ζ's weight in
+// e, the Hessian of f is M = 2·[1 −β 0; −β 0 βc; 0 βc −c²], and the norm sought
+// is the spectral radius of M times their Gram matrix.
+func (r *Risk) RowSmoothness(p Point, dualRatio float64) float64 {
+	here, next := r.Zero(), make([]float64, len(p.W))
+	b := r.Discount
+	_, c := r.DualForm()
+	largest := 0.0
+	for _, sample := range r.Thinned(r.rowLimit()).each(p) {
+		sample.addTaken(sample.here, 1, here.W)
+		sample.addNext(1, next)
+		sample.addTaken(sample.dual, 1, here.V)
+		qq, qn, nn := sample.drain(r.Q, here.W, next)
+		zz, _, _ := sample.drain(r.Zeta, here.V, here.V)
+		zz *= dualRatio
+		largest = max(largest, 2*spectralRadius([3][3]float64{
+			{qq - b*qn, qn - b*nn, 0},
+			{-b * qq, -b * qn, b * c * zz},
+			{b * c * qn, b * c * nn, -c * c * zz},
+		}))
+	}
+	return largest
+}
+
+// spectralRadius solves the characteristic cubic of a matrix with real eigenvalues.
+func spectralRadius(m [3][3]float64) float64 {
+	mean := (m[0][0] + m[1][1] + m[2][2]) / 3
+	squares := 0.0 // the trace of (m − mean·I)²
+	for i := range m {
+		m[i][i] -= mean
+	}
+	for i := range m {
+		for j := range m {
+			squares += m[i][j] * m[j][i]
+		}
+	}
+	if squares <= 0 {
+		return math.Abs(mean)
+	}
+	determinant := m[0][0]*(m[1][1]*m[2][2]-m[1][2]*m[2][1]) -
+		m[0][1]*(m[1][0]*m[2][2]-m[1][2]*m[2][0]) +
+		m[0][2]*(m[1][0]*m[2][1]-m[1][1]*m[2][0])
+	radius := math.Sqrt(squares / 6)
+	angle := math.Acos(max(-1, min(1, determinant/(2*radius*radius*radius)))) / 3
+	return max(mean+2*radius*math.Cos(angle), -(mean + 2*radius*math.Cos(angle+2*math.Pi/3)))
+}

@@ -1,0 +1,184 @@
+package brm
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"ballast/train/internal/class"
+	"ballast/train/internal/mdp"
+)
+
+// The reasons for which [Risk.Minimize] has no answer.
+var (
+	ErrNoExactSolver = errors.New("no exact solver covers a network, or a linear model this large")
+	ErrNoMinimum     = errors.New("the exact solver did not settle on a minimum")
+)
+
+const newtonIterations = 200
+
+// HasExactSolver reports whether [Risk.Minimize] applies.
+func (r *Risk) HasExactSolver() bool { return r.isEmpiricalMDP() || r.HasHessian() }
+
+// ExactWork estimates the multiply-adds of a [Risk.Minimize] that starts nearby.
+func (r *Risk) ExactWork() float64 {
+	perRow := 100 * float64(len(r.rows))
+	if r.isEmpiricalMDP() {
+		return perRow + 4*mdp.EvaluationWork(len(r.Table.States), r.termCount(), r.Discount)
+	}
+	return perRow + 5*(r.denseWork()+400*float64(r.termCount()))
+}
+
+// isEmpiricalMDP reports whether the minimiser is the soft optimal Q of the MDP
+// that the dataset's frequencies define. The paper's loss adds
+// Var r + 2β·Cov(r, V′), which moves it unless each pair has a single reward.
+func (r *Risk) isEmpiricalMDP() bool {
+	return IsTabular(r.Q) && IsTabular(r.Zeta) && (!r.PaperLoss || !r.RewardsVary())
+}
+
+// RewardsVary reports whether some discrete state and action was seen with two
+// different rewards.
+func (r *Risk) RewardsVary() bool {
+	first := make(map[int]float64)
+	for _, t := range r.merged {
+		reward, seen := first[r.pair(t.row)]
+		if t.variance > 0 || (seen && reward != t.reward) {
+			return true
+		}
+		first[r.pair(t.row)] = t.reward
+	}
+	return false
+}
+
+func (r *Risk) pair(row int32) int {
+	return int(r.Table.State[row])*len(r.Table.Actions) + int(r.Table.Action[row])
+}
+
+// Minimize returns a saddle point of F_D. Whatever the data leave undetermined
+// keeps its value in start. For a linear Q, Φ_D need not be convex, and the
+// minimum is the one that lies downhill from start.
+func (r *Risk) Minimize(ctx context.Context, start Point) (Point, error) {
+	if !r.HasExactSolver() {
+		return Point{}, ErrNoExactSolver
+	}
+	p := start
+	if IsTabular(r.Q) && IsTabular(r.Zeta) {
+		solution, err := r.empiricalMDP(start.W).SolveSoft(ctx, r.Temperature, start.W)
+		if errors.Is(err, mdp.ErrNotSettled) {
+			err = ErrNoMinimum
+		}
+		if err != nil {
+			return Point{}, err
+		}
+		p.W = solution.Q
+	}
+	p.V = r.Primal(p).Best
+	if r.isEmpiricalMDP() {
+		return p, nil
+	}
+	return r.newton(ctx, p)
+}
+
+func (r *Risk) empiricalMDP(start []float64) *mdp.MDP {
+	m := mdp.New(len(r.Table.States), len(r.Table.Actions), r.Discount)
+	shares := make([]float64, len(start))
+	for _, t := range r.merged {
+		shares[r.pair(t.row)] += t.share
+	}
+	for pair, share := range shares {
+		m.Allowed[pair] = r.Mask.AllowsPair(pair)
+		if share == 0 {
+			m.Reward[pair] = start[pair]
+		}
+	}
+	for _, t := range r.merged {
+		pair := r.pair(t.row)
+		probability := t.share / shares[pair]
+		value, fixed := r.FixedValue(t.row)
+		m.Reward[pair] += probability * (t.reward + r.Discount*value)
+		if !fixed {
+			m.Successors[pair] = append(m.Successors[pair], mdp.Successor{State: int(r.Table.NextState[t.row]), Probability: probability})
+		}
+	}
+	return m
+}
+
+// newton minimises Φ_D by Newton steps with Levenberg-Marquardt damping. It
+// stops when a step would gain less than rounding can show.
+func (r *Risk) newton(ctx context.Context, p Point) (Point, error) {
+	position, size := r.free()
+	value, damping := r.Primal(p).Value, 1e-6
+	noise := r.MeanSquaredTD(p)
+	resolution := 1e-14*noise + 1e-15*math.Sqrt(noise*r.MeanSquaredValue(p))
+	gradient, direction := mat.NewVecDense(size, nil), mat.NewVecDense(size, nil)
+	for range newtonIterations {
+		if err := ctx.Err(); err != nil {
+			return Point{}, err
+		}
+		for i, slope := range r.Gradient(p).W {
+			if position[i] >= 0 {
+				gradient.SetVec(position[i], slope)
+			}
+		}
+		hessian := r.primalHessian(p, false)
+		for improved := false; !improved; {
+			if damping > 1e12 || math.IsNaN(value) {
+				return Point{}, ErrNoMinimum
+			}
+			if !solveDamped(hessian, damping, gradient, direction) {
+				damping *= 10
+				continue
+			}
+			trial := Point{slices.Clone(p.W), p.V}
+			for i, at := range position {
+				if at >= 0 {
+					trial.W[i] -= direction.AtVec(at)
+				}
+			}
+			primal := r.Primal(trial)
+			trial.V = primal.Best
+			unseen := class.Dot(gradient.RawVector().Data, direction.RawVector().Data) <= resolution
+			switch {
+			case unseen && damping <= leastDamping:
+				// This last step still matters to the distance between neighbours.
+				return trial, nil
+			case unseen && damping > 1:
+				return p, nil // a kink of the soft maximum at a low temperature
+			case unseen || primal.Value < value:
+				p, value, improved = trial, primal.Value, true
+				damping = max(leastDamping, damping/30)
+			default:
+				damping *= 10
+			}
+		}
+	}
+	return Point{}, ErrNoMinimum
+}
+
+// leastDamping keeps directions that the data leave void from moving.
+const leastDamping = 1e-10
+
+// solveDamped solves (H + damping·h·I)x = b, where h is the mean size of H's
+// diagonal, and reports whether that matrix is positive definite.
+func solveDamped(hessian *mat.SymDense, damping float64, b, x *mat.VecDense) bool {
+	size := hessian.SymmetricDim()
+	damped := mat.NewSymDense(size, nil)
+	damped.CopySym(hessian)
+	mean := math.SmallestNonzeroFloat64
+	for i := range size {
+		mean += math.Abs(hessian.At(i, i)) / float64(size)
+	}
+	for i := range size {
+		damped.SetSym(i, i, hessian.At(i, i)+damping*mean)
+	}
+	var cholesky mat.Cholesky
+	if !cholesky.Factorize(damped) {
+		return false
+	}
+	var poorlyConditioned mat.Condition
+	err := cholesky.SolveVecTo(x, b)
+	return err == nil || errors.As(err, &poorlyConditioned)
+}

@@ -1,0 +1,152 @@
+package brm
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"ballast/train/internal/class"
+)
+
+// An eigenvalue below this share of the largest is taken for zero.
+const rankTolerance = 1e-11
+
+// headGram is the mean of ψψᵀ over a dataset, for the basis ψ of a class's
+// head. It is block diagonal.
+type headGram struct {
+	width int
+	// roots holds, for each block, one row for each non-zero eigenvalue, such that
+	// rootᵀ·root is a generalised inverse G⁺. It is empty for a block never seen.
+	roots             [][]float64
+	rank              int
+	smallest, largest float64 // non-zero eigenvalues
+}
+
+// newHeadGram builds the Gram matrix of c's head at parameters p.
+func (r *Risk) newHeadGram(c class.Class, p []float64) *headGram {
+	blocks, width := c.Head()
+	sums := make([]float64, blocks*width*width)
+	evaluator := c.Evaluator()
+	for i := range r.termCount() {
+		t := r.term(i)
+		evaluator.Forward(p, class.At(r.Table, t.row))
+		block, basis := evaluator.Basis(int(r.Table.Action[t.row]))
+		for j, x := range basis {
+			class.AddScaled(sums[(block*width+j)*width+j:], t.share*x, basis[j:])
+		}
+	}
+	g := &headGram{width: width, roots: make([][]float64, blocks), smallest: math.Inf(1)}
+	for block := range blocks {
+		g.factor(block, sums[block*width*width:][:width*width])
+	}
+	return g
+}
+
+func (g *headGram) factor(block int, upper []float64) {
+	if g.width == 1 {
+		if share := upper[0]; share > 0 {
+			upper[0] = 1 / math.Sqrt(share)
+			g.roots[block] = upper
+			g.record(share)
+		}
+		return
+	}
+	// The user's own features may differ in scale by more than the tolerance,
+	// so the matrix is inverted with its diagonal scaled to 1.
+	matrix, unit := mat.NewSymDense(g.width, upper), mat.NewSymDense(g.width, nil)
+	scale := make([]float64, g.width)
+	for i := range scale {
+		if diagonal := matrix.At(i, i); diagonal > 0 {
+			scale[i] = 1 / math.Sqrt(diagonal)
+		}
+		for j := range i + 1 {
+			unit.SetSym(i, j, matrix.At(i, j)*scale[i]*scale[j])
+		}
+	}
+	var plain, scaled mat.EigenSym
+	if !plain.Factorize(matrix, false) || !scaled.Factorize(unit, true) {
+		return
+	}
+	var vectors mat.Dense
+	scaled.VectorsTo(&vectors)
+	values, plainValues := scaled.Values(nil), plain.Values(nil)
+	for k := g.width - len(nonZero(values)); k < g.width; k++ {
+		for j := range g.width {
+			g.roots[block] = append(g.roots[block], scale[j]*vectors.At(j, k)/math.Sqrt(values[k]))
+		}
+		g.record(max(0, plainValues[k]))
+	}
+}
+
+func (g *headGram) record(eigenvalue float64) {
+	g.rank++
+	g.smallest, g.largest = min(g.smallest, eigenvalue), max(g.largest, eigenvalue)
+}
+
+// nonZero returns those of the ascending eigenvalues that are clearly positive.
+func nonZero(values []float64) []float64 {
+	first := slices.IndexFunc(values, func(x float64) bool { return x > 0 && x > rankTolerance*values[len(values)-1] })
+	if first < 0 {
+		return nil
+	}
+	return values[first:]
+}
+
+// solve returns bᵀG⁺b for one block, and stores G⁺b in x unless x is nil.
+func (g *headGram) solve(block int, b, x []float64) (quadratic float64) {
+	clear(x)
+	for root := range slices.Chunk(g.roots[block], g.width) {
+		along := class.Dot(root, b)
+		quadratic += along * along
+		if x != nil {
+			class.AddScaled(x, along, root)
+		}
+	}
+	return quadratic
+}
+
+// dualGram returns the Gram matrix of ζ's head at v.
+func (r *Risk) dualGram(v []float64) *headGram {
+	if IsNetwork(r.Zeta) {
+		return r.newHeadGram(r.Zeta, v)
+	}
+	r.gramOnce.Do(func() { r.gram = r.newHeadGram(r.Zeta, v) })
+	return r.gram
+}
+
+// IsNetwork reports whether c is not linear in its parameters.
+func IsNetwork(c class.Class) bool {
+	_, ok := c.(*class.Network)
+	return ok
+}
+
+// IsTabular reports whether c has a parameter for each pair.
+func IsTabular(c class.Class) bool {
+	_, ok := c.(*class.Tabular)
+	return ok
+}
+
+// FitConstant returns the parameters of a linear class that come closest, on
+// the rows, to giving 1 everywhere.
+func (o *Objective) FitConstant(c class.Class, rows []int32) []float64 {
+	p := make([]float64, c.Size())
+	switch c := c.(type) {
+	case *class.Tabular:
+		for i := range p {
+			p[i] = 1
+		}
+	case *class.PerAction:
+		for a := range c.Actions {
+			p[c.HeadIndex(a, c.Width()-1)] = 1
+		}
+	case *class.Shared:
+		r, mean := o.On(rows, nil), make([]float64, c.Width)
+		for i := range r.termCount() {
+			t := r.term(i)
+			class.AddScaled(mean, t.share, c.At(r.Table.State[t.row], int(r.Table.Action[t.row])))
+		}
+		r.newHeadGram(c, p).solve(0, mean, p)
+	}
+	return p
+}

@@ -1,0 +1,191 @@
+package brm
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"ballast/train/internal/class"
+)
+
+// Limits on the dense Hessian: its side, and the multiply-adds to build it.
+const (
+	maxDenseParameters = 1000
+	maxDenseWork       = 2e10
+)
+
+// free numbers the parameters of Q that are not masked; the rest get -1.
+func (r *Risk) free() (position []int, count int) {
+	position = make([]int, r.Q.Size())
+	for i := range position {
+		position[i] = -1
+		if r.Mask.AllowsPair(i) {
+			position[i] = count
+			count++
+		}
+	}
+	return position, count
+}
+
+// denseWork returns the multiply-adds in one Hessian, or +Inf where there is none.
+func (r *Risk) denseWork() float64 {
+	_, size := r.free()
+	if IsNetwork(r.Q) || IsNetwork(r.Zeta) || size > maxDenseParameters {
+		return math.Inf(1)
+	}
+	_, width := r.Q.Head()
+	_, dualWidth := r.Zeta.Head()
+	perRow := 0.0
+	for i := range r.termCount() {
+		perRow += float64(width * width)
+		if !r.Table.Terminal[r.term(i).row] {
+			touched := min(size, width*len(r.Table.Actions))
+			perRow += float64(touched * (touched + 2*width + dualWidth))
+		}
+	}
+	return perRow + float64(size*size)*float64(size+min(r.Zeta.Size(), r.termCount()*dualWidth))
+}
+
+// HasHessian reports whether the dense Hessian of Φ_D exists and is affordable.
+func (r *Risk) HasHessian() bool { return r.denseWork() <= maxDenseWork }
+
+// sparse is a vector over the free parameters, as consecutive runs.
+type sparse []run
+
+type run struct {
+	first  int
+	scale  float64
+	values []float64
+}
+
+// addOuter adds scale·x·yᵀ to a matrix with the given row length.
+func addOuter(matrix []float64, stride int, scale float64, x, y sparse) {
+	for _, left := range x {
+		for i, value := range left.values {
+			if value == 0 {
+				continue
+			}
+			for _, right := range y {
+				class.AddScaled(matrix[(left.first+i)*stride+right.first:], scale*left.scale*value*right.scale, right.values)
+			}
+		}
+	}
+}
+
+// primalHessian returns ∇²Φ_D over the free parameters, at a point whose v is
+// the best response. With φ = ∇Q, g = ∇V′ and ψ = ∇ζ it is
+//
+//	2·mean[φφᵀ − β(φgᵀ + gφᵀ) + β(δ − e)∇²V′] + 2β²·BᵀG⁺B,
+//
+// where B = mean(ψgᵀ) and G = mean(ψψᵀ). The Gauss-Newton matrix leaves out
+// ∇²V′ = (Σ_a π_a φ′_a φ′_aᵀ − ggᵀ)/η.
+func (r *Risk) primalHessian(p Point, gaussNewton bool) *mat.SymDense {
+	position, size := r.free()
+	blocks, dualWidth := r.Zeta.Head()
+	hessian, cross := make([]float64, size*size), make([][]float64, blocks)
+	var g, merged sparse
+	var sum []float64
+	for t, sample := range r.each(p) {
+		block, basis := sample.here.Basis(sample.action)
+		phi := sparse{{position[r.Q.HeadIndex(block, 0)], 1, basis}}
+		addOuter(hessian, size, 2*t.share, phi, phi)
+		if !sample.bootstraps {
+			continue
+		}
+		bend := 2 * t.share * r.Discount * (sample.TD - sample.Miss) / r.Temperature
+		g = g[:0]
+		for a, probability := range sample.policy {
+			if probability == 0 {
+				continue
+			}
+			block, basis := sample.next.Basis(a)
+			g = append(g, run{position[r.Q.HeadIndex(block, 0)], probability, basis})
+			if !gaussNewton {
+				addOuter(hessian, size, bend/probability, g[len(g)-1:], g[len(g)-1:])
+			}
+		}
+		gradient := g
+		if _, shared := r.Q.(*class.Shared); shared {
+			sum = append(sum[:0], make([]float64, size)...)
+			for _, part := range g {
+				class.AddScaled(sum, part.scale, part.values)
+			}
+			merged = append(merged[:0], run{0, 1, sum})
+			gradient = merged
+		}
+		if !gaussNewton {
+			addOuter(hessian, size, -bend, gradient, gradient)
+		}
+		addOuter(hessian, size, -2*t.share*r.Discount, phi, gradient)
+		addOuter(hessian, size, -2*t.share*r.Discount, gradient, phi)
+		block, basis = sample.dual.Basis(sample.action)
+		if cross[block] == nil {
+			cross[block] = make([]float64, dualWidth*size)
+		}
+		addOuter(cross[block], size, t.share, sparse{{0, 1, basis}}, gradient)
+	}
+	gram, along := r.dualGram(p.V), sparse{{0, 1, make([]float64, size)}}
+	for block, b := range cross {
+		if b == nil {
+			continue
+		}
+		for root := range slices.Chunk(gram.roots[block], dualWidth) {
+			clear(along[0].values)
+			for j, x := range root {
+				class.AddScaled(along[0].values, x, b[j*size:][:size])
+			}
+			addOuter(hessian, size, 2*r.Discount*r.Discount, along, along)
+		}
+	}
+	return mat.NewSymDense(size, hessian)
+}
+
+// Flatness describes the small end of the spectrum of ∇²Φ_D.
+type Flatness struct {
+	// Smallest is the smallest non-zero eigenvalue, or without a dense Hessian
+	// an upper estimate of it.
+	Smallest float64
+	// Mean is the mean non-zero eigenvalue, or 0 without a dense Hessian.
+	Mean float64
+}
+
+// Flatness examines the Hessian of Φ_D at p, or its Gauss-Newton part.
+func (r *Risk) Flatness(p Point, gaussNewton bool) Flatness {
+	if r.HasHessian() {
+		var eigen mat.EigenSym
+		if eigen.Factorize(r.primalHessian(Point{p.W, r.Primal(p).Best}, gaussNewton), false) {
+			if values := nonZero(eigen.Values(nil)); len(values) > 0 {
+				f := Flatness{Smallest: values[0]}
+				for _, value := range values {
+					f.Mean += value / float64(len(values))
+				}
+				return f
+			}
+		}
+	}
+	// Two directions are known to be flat. Adding 1 to every Q changes the
+	// residual by only 1 − β; and a direction that the data hardly excite.
+	gram := r.newHeadGram(r.Q, p.W)
+	length := float64(gram.rank)
+	if network, ok := r.Q.(*class.Network); ok {
+		length = float64(len(r.Table.Actions)) / (network.Scale * network.Scale)
+	} else if !IsTabular(r.Q) {
+		one := r.FitConstant(r.Q, r.rows)
+		length = class.Dot(one, one)
+	}
+	slope := 1 - r.Discount*r.BootstrapShare()
+	return Flatness{Smallest: 2 * min(slope*slope/length, gram.smallest)}
+}
+
+// BootstrapShare returns the share of rows whose V′ depends on Q.
+func (r *Risk) BootstrapShare() float64 {
+	share := 0.0
+	for i := range r.termCount() {
+		t := r.term(i)
+		if _, fixed := r.FixedValue(t.row); !fixed {
+			share += t.share
+		}
+	}
+	return min(1, share)
+}

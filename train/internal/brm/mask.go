@@ -1,0 +1,64 @@
+package brm
+
+import (
+	"slices"
+
+	"ballast/datasets"
+)
+
+// Mask lists the pairs that a tabular Q has enough evidence for. Without it the
+// minimiser at an unseen pair is wherever training started, and V carries that
+// arbitrary number into every other pair.
+type Mask struct {
+	// Choices is the number of allowed actions in each state; 0 for a state
+	// never acted in, whose V is UnseenValue.
+	Choices     []int32
+	UnseenValue float64
+
+	actions int
+	allowed []bool
+	hides   bool
+}
+
+// CountPairs returns the visits among rows to each pair, at state*actions + action.
+func CountPairs(t *datasets.Table, rows []int32) []int {
+	counts := make([]int, len(t.States)*len(t.Actions))
+	for _, row := range rows {
+		counts[int(t.State[row])*len(t.Actions)+int(t.Action[row])]++
+	}
+	return counts
+}
+
+// NewMask allows the pairs seen at least minCount times. A state that was acted
+// in but has no such pair keeps its most-seen action.
+func NewMask(counts []int, actions, minCount int) *Mask {
+	m := &Mask{Choices: make([]int32, len(counts)/actions), actions: actions, allowed: make([]bool, len(counts))}
+	for state := range m.Choices {
+		seen, allowed := counts[state*actions:][:actions], m.Allowed(int32(state))
+		for a, count := range seen {
+			if count >= minCount {
+				allowed[a] = true
+				m.Choices[state]++
+			}
+		}
+		if most := slices.Max(seen); m.Choices[state] == 0 && most > 0 {
+			allowed[slices.Index(seen, most)], m.Choices[state] = true, 1
+		}
+	}
+	m.hides = slices.Contains(m.allowed, false)
+	return m
+}
+
+// Hides reports whether any pair is left out.
+func (m *Mask) Hides() bool { return m != nil && m.hides }
+
+// Allowed marks the actions allowed in a state. A nil mask allows all, and returns nil.
+func (m *Mask) Allowed(state int32) []bool {
+	if m == nil {
+		return nil
+	}
+	return m.allowed[int(state)*m.actions:][:m.actions]
+}
+
+// AllowsPair is [Mask.Allowed] for the pair at state*actions + action.
+func (m *Mask) AllowsPair(pair int) bool { return m == nil || m.allowed[pair] }

@@ -1,0 +1,103 @@
+// Package class holds the function classes for Q and ζ, written plainly, one
+// state at a time.
+package class
+
+import (
+	"ballast/datasets"
+)
+
+// State is a discrete state's code, or a continuous state in the user's units.
+type State struct {
+	Code   int32
+	Vector []float64
+}
+
+// At returns the state in which row's action was taken.
+func At(t *datasets.Table, row int32) State { return stateOf(t, t.State, t.Vector, int(row)) }
+
+// After returns the state that followed a non-terminal row.
+func After(t *datasets.Table, row int32) State {
+	return stateOf(t, t.NextState, t.NextVector, int(row))
+}
+
+func stateOf(t *datasets.Table, codes []int32, vectors []float64, row int) State {
+	if d := len(t.Features); d > 0 {
+		return State{Vector: vectors[row*d : (row+1)*d]}
+	}
+	return State{Code: codes[row]}
+}
+
+// Class is a family of functions from a state to one number an action.
+//
+// Every class is linear in its head: all of its parameters, or a network's last
+// layer. The head falls into blocks of equal width, and the output for one
+// state and action is the dot product of one block with a basis vector.
+type Class interface {
+	// Size is the number of parameters.
+	Size() int
+	// Span bounds the parameters on which the outputs at s depend.
+	Span(s State) (from, to int)
+	// Head gives the number of blocks and their width.
+	Head() (blocks, width int)
+	// HeadIndex is the parameter at place j of a block.
+	HeadIndex(block, j int) int
+	// Evaluator returns working space for one goroutine.
+	Evaluator() Evaluator
+}
+
+// Evaluator computes one state's outputs and their gradient. The slices that it
+// returns are valid until the next Forward.
+type Evaluator interface {
+	// Forward returns the output for each action.
+	Forward(p []float64, s State) []float64
+	// Backward adds Σ_a weight[a]·∇output[a], at the last Forward, to gradient.
+	Backward(weight, gradient []float64)
+	// Basis returns the block and basis vector of an action at the last Forward.
+	Basis(action int) (block int, basis []float64)
+}
+
+// Encoder turns a state into the inputs of a linear model or a network: a
+// discrete state into indicators, a continuous one into (x − Mean)·Scale.
+type Encoder struct {
+	OneHot int       `json:"one_hot,omitempty"`
+	Mean   []float64 `json:"mean,omitempty"`
+	Scale  []float64 `json:"scale,omitempty"`
+}
+
+// Width is the number of inputs.
+func (e Encoder) Width() int { return e.OneHot + len(e.Mean) }
+
+// Encode fills the first Width elements of x. A discrete state beyond those
+// known gets no indicator.
+func (e Encoder) Encode(s State, x []float64) {
+	if e.OneHot > 0 {
+		clear(x[:e.OneHot])
+		if int(s.Code) < e.OneHot {
+			x[s.Code] = 1
+		}
+	}
+	for j, mean := range e.Mean {
+		x[j] = (s.Vector[j] - mean) * e.Scale[j]
+	}
+}
+
+// Dot sums in index order, so that its result does not depend on alignment.
+func Dot(x, y []float64) float64 {
+	sum := 0.0
+	y = y[:len(x)]
+	for i, value := range x {
+		sum += value * y[i]
+	}
+	return sum
+}
+
+// AddScaled adds scale·x to the start of y.
+func AddScaled(y []float64, scale float64, x []float64) {
+	if scale == 0 {
+		return
+	}
+	y = y[:len(x)]
+	for i, value := range x {
+		y[i] += scale * value
+	}
+}

@@ -1,0 +1,4 @@
+package kernel
+
+// Best returns the fastest set that this processor runs.
+func Best() *Set { return &Portable }

@@ -1,0 +1,100 @@
+package sgda
+
+import (
+	"slices"
+
+	"ballast/train/internal/kernel"
+)
+
+// everyRun marks an entry of the base dataset.
+const everyRun = -1
+
+// entry is a table row in a team's minibatch.
+type entry struct {
+	row int32
+	// replaced is the position drawn if some run replaces it, or else -1.
+	replaced int32
+	// only is the run whose replacement this row is, or everyRun.
+	only int32
+}
+
+// batch is the minibatch that a team's runs share. Where a run replaces a drawn
+// row, its replacement follows that row, and each counts for some runs only. So
+// every run adds up the same numbers in the same order as it would alone.
+type batch struct {
+	*Job
+	runs    []Run
+	hits    []int64
+	entries []entry
+
+	stream    Stream
+	positions []int32
+	replaced  bitSet
+}
+
+func newBatch(job *Job, runs []Run) *batch {
+	b := &batch{
+		Job: job, runs: runs, hits: make([]int64, len(runs)),
+		stream: job.NewStream(), positions: make([]int32, job.Batch), replaced: make(bitSet, len(job.Rows)/64+1),
+	}
+	for _, run := range runs {
+		for i := range run.Length {
+			b.replaced.add(int32(run.Index + i))
+		}
+	}
+	return b
+}
+
+func (b *batch) draw(step int64) {
+	b.stream.Fill(step, b.positions)
+	entries := b.entries[:0]
+	for _, position := range b.positions {
+		if !b.replaced.has(position) {
+			entries = append(entries, entry{b.Rows[position], -1, everyRun})
+			continue
+		}
+		entries = append(entries, entry{b.Rows[position], position, everyRun})
+		for i, run := range b.runs {
+			if run.replaces(position) {
+				b.hits[i]++
+				for row, end := run.standIns(position); row < end; row++ {
+					entries = append(entries, entry{row, position, int32(i)})
+				}
+			}
+		}
+	}
+	if b.Objective.Mask.Hides() {
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return !b.Objective.Scored(e.row) })
+	}
+	b.entries = entries
+}
+
+// countsFor reports whether an entry is part of a run's minibatch. A number
+// beyond the runs is a spare lane, which follows the base run.
+func (b *batch) countsFor(e entry, run int) bool {
+	if e.only != everyRun {
+		return int(e.only) == run
+	}
+	return e.replaced < 0 || run >= len(b.runs) || !b.runs[run].replaces(e.replaced)
+}
+
+// loss returns the constants of a step. They fold the step size, the mean over
+// the batch and the derivatives ∂f/∂Q = −2δ, ∂f/∂V′ = 2β(δ − e), ∂f/∂ζ = 2ce.
+func (j *Job) loss(step int64) kernel.Loss {
+	o := j.Objective
+	_, zetaWeight := o.DualForm()
+	size := 2 * j.Schedule.At(step) * j.RowWeight / float64(j.Batch)
+	return kernel.Loss{
+		Discount: o.Discount, Temperature: o.Temperature, ZetaWeight: zetaWeight,
+		QStep: size, NextStep: -size * o.Discount, ZetaStep: size * j.DualRatio * zetaWeight,
+	}
+}
+
+// resized returns a slice of length n, in the same memory if it fits. Batches
+// vary little, so after the first steps nothing is allocated.
+func resized[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, n, n+n/4)
+	}
+	return s[:n]
+}

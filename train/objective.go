@@ -1,0 +1,115 @@
+package train
+
+import (
+	"math"
+
+	"ballast/datasets"
+	"ballast/train/internal/brm"
+	"ballast/train/internal/class"
+)
+
+// Point holds the parameters of Q (W) and of ζ (V). A table has its pairs at
+// state*actions + action; a linear model has each action's weights, the
+// constant last; a network has each layer's weights [output][input], then its biases.
+type Point struct{ W, V []float64 }
+
+// Objective is the per-sample saddle objective f(w, v; z) of a training, on the
+// rows z of a table. With y = r + βV′ it is (y − Q)² − (y − ζ)² for the target
+// loss, and (y − Q)² − β²(V′ − ζ)² for the paper's.
+type Objective struct {
+	inner  *brm.Objective
+	result *Result
+	rows   []int32
+}
+
+// Objective returns the objective of the base run on the given training rows,
+// which fix the mask of a tabular Q.
+func (r *Result) Objective(t *datasets.Table, rows []int32) (*Objective, error) {
+	inner, err := r.objective(t, r.mask(t, rows, len(t.States)))
+	return &Objective{inner, r, rows}, err
+}
+
+// Extend returns the same objective over another table of discrete states,
+// which has the same actions and whose states begin with this one's. The
+// function that it also returns carries a point over.
+func (o *Objective) Extend(t *datasets.Table) (*Objective, func(Point) Point, error) {
+	inner, err := o.result.objective(t, o.result.mask(o.inner.Table, o.rows, len(t.States)))
+	if err != nil {
+		return nil, nil, err
+	}
+	pad := func(p []float64, size int, level float64) []float64 {
+		padded := append(make([]float64, 0, size), p...)
+		for len(padded) < size {
+			padded = append(padded, level)
+		}
+		return padded
+	}
+	return &Objective{inner: inner}, func(p Point) Point {
+		return Point{pad(p.W, inner.Q.Size(), o.result.design.Level), pad(p.V, inner.Zeta.Size(), o.result.design.DualLevel)}
+	}, nil
+}
+
+// Masked reports whether the pair at state*actions + action is left out of V,
+// the policy and the objective.
+func (o *Objective) Masked(pair int) bool { return !o.inner.Mask.AllowsPair(pair) }
+
+// Scored reports whether a row counts in the objective, which it does unless its
+// pair is masked.
+func (o *Objective) Scored(row int32) bool { return o.inner.Scored(row) }
+
+// TDErrors returns δ = r + βV′ − Q(s,a) on each of the rows.
+func (o *Objective) TDErrors(p Point, rows []int32) []float64 {
+	sample, errors := o.inner.NewSample(), make([]float64, len(rows))
+	for i, row := range rows {
+		sample.Load(brm.Point(p), row, o.inner.Table.Reward[row])
+		errors[i] = sample.TD
+	}
+	return errors
+}
+
+// Losses returns f on each of the rows.
+func (o *Objective) Losses(p Point, rows []int32) []float64 {
+	sample, losses := o.inner.NewSample(), make([]float64, len(rows))
+	for i, row := range rows {
+		sample.Load(brm.Point(p), row, o.inner.Table.Reward[row])
+		losses[i] = sample.Loss()
+	}
+	return losses
+}
+
+// WithTargetLoss returns the objective with the target loss, whose maximum over
+// ζ never exceeds the MSBE, whatever the rewards.
+func (o *Objective) WithTargetLoss() *Objective {
+	inner, objective := *o.inner, *o
+	inner.PaperLoss, objective.inner = false, &inner
+	return &objective
+}
+
+// Tabulate returns Q and the soft policy of every discrete state, at
+// state*actions + action. A masked pair has Q = NaN and probability 0.
+func (o *Objective) Tabulate(w []float64) (q, policy []float64) {
+	return o.evaluate(w, len(o.inner.Table.States), func(i int) class.State { return class.State{Code: int32(i)} })
+}
+
+// AtRows is [Objective.Tabulate] for the state of each of the rows, which may be continuous.
+func (o *Objective) AtRows(w []float64, rows []int32) (q, policy []float64) {
+	return o.evaluate(w, len(rows), func(i int) class.State { return class.At(o.inner.Table, rows[i]) })
+}
+
+func (o *Objective) evaluate(w []float64, count int, stateAt func(int) class.State) (q, policy []float64) {
+	actions, evaluator, mask := len(o.inner.Table.Actions), o.inner.Q.Evaluator(), o.inner.Mask
+	q, policy = make([]float64, count*actions), make([]float64, count*actions)
+	for i := range count {
+		state, values := stateAt(i), q[i*actions:][:actions]
+		copy(values, evaluator.Forward(w, state))
+		if mask == nil || mask.Choices[state.Code] > 0 {
+			brm.SoftMax(values, mask.Allowed(state.Code), o.inner.Temperature, policy[i*actions:])
+		}
+		for a, allowed := range mask.Allowed(state.Code) {
+			if !allowed {
+				values[a] = math.NaN()
+			}
+		}
+	}
+	return q, policy
+}

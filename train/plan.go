@@ -1,0 +1,169 @@
+package train
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"ballast/datasets"
+	"ballast/train/internal/brm"
+	"ballast/train/internal/sgda"
+)
+
+const (
+	// The harmonic step falls by this factor over a run that the budget cuts short.
+	stepDecay = 30
+	// With fewer passes than this, a replaced row may never be drawn.
+	fewPasses   = 5
+	fewestSteps = 1000
+)
+
+// cohort is a base run and the neighbours coupled to it.
+type cohort struct {
+	size, repeat int
+	neighbours   []datasets.Neighbour
+}
+
+// cohortsWithin returns the most cohorts and neighbours whose cost, for blocks
+// of runs that cost blockCost each, fits the budget, or else the fewest that
+// still give a slope. What the user set explicitly is never cut. The full size
+// comes first.
+func cohortsWithin(n *datasets.Neighbours, budget, blockCost float64, blockSize int) (cohorts []cohort, blocks int) {
+	// Each rung gives the neighbours at the full size, at half of it, and so on.
+	ladder := [][]int{{31, 31, 31, 31}, {31, 15, 15, 15}, {15, 15, 15, 15}, {15, 7, 7, 7}, {15, 7, 7, 0}}
+	if blockSize == 1 {
+		ladder = append(ladder, []int{7, 0, 7, 0}, []int{5, 0, 3, 0})
+	}
+	for _, rung := range ladder {
+		cohorts, blocks = nil, 0
+		for i, size := range slices.Backward(n.Sizes) {
+			halvings := len(n.Sizes) - 1 - i
+			count := rung[min(halvings, len(rung)-1)]
+			if count == 0 && n.AutoSizes && len(n.Sizes) > 2 {
+				continue
+			}
+			count = min(n.Count, cmp.Or(count, rung[2]))
+			if !n.AutoCount {
+				count = n.Count
+			}
+			for repeat := range n.Repeats {
+				cohorts = append(cohorts, cohort{size, repeat, n.Of(size, repeat)[:count]})
+				blocks += (count + blockSize) / blockSize
+			}
+		}
+		if float64(blocks)*blockCost <= budget {
+			break
+		}
+	}
+	return cohorts, blocks
+}
+
+// stepRule holds what the automatic step sizes rest on, measured at the start.
+type stepRule struct {
+	first    float64 // η₀ = 1/(4·L + 2·L_row/B)
+	flattest float64 // μ, the smallest non-zero Gauss-Newton eigenvalue of Φ_D
+	wanted   float64 // the steps after which optimisation error is small beside sampling error
+}
+
+// measure settles the dual ratio and returns the step rule.
+func (r *Result) measure(risk *brm.Risk, start brm.Point, n int) (stepRule, error) {
+	o := &r.Options
+	if o.DualRatio == 0 {
+		// ζ must keep ahead of Q, or the descent on Q chases a stale maximum and diverges.
+		q, zeta := risk.GramNorms(start)
+		o.DualRatio = 4 * max(1, q/zeta)
+	}
+	rowWeight := float64(n) / float64(risk.Count)
+	flatness := risk.Flatness(start, true)
+	rule := stepRule{
+		first:    1 / (4*risk.Smoothness(start, o.DualRatio) + 2*rowWeight*risk.RowSmoothness(start, o.DualRatio)/float64(o.Batch)),
+		flattest: flatness.Smallest,
+	}
+	if !(rule.first > 0) || math.IsInf(rule.first, 0) || !(rule.flattest >= 0) {
+		return rule, &datasets.InputError{
+			Problem: "the objective has no usable curvature at the start, so no step size can be chosen",
+			Remedy:  "check that the features are neither all zero nor enormous",
+		}
+	}
+	// With c1 = 2/μ, minibatch noise leaves about (mean eigenvalue/μ)·n/(B·T)
+	// times the sampling error; the ratio is near 1/(1 − β)² on even coverage.
+	slope := 1 - o.Discount*risk.BootstrapShare()
+	spread := max(1/(slope*slope), flatness.Mean/rule.flattest)
+	rule.wanted = max(stepDecay*2/(rule.flattest*rule.first), 20*spread*float64(n)/float64(o.Batch), fewestSteps)
+	return rule, nil
+}
+
+// planSGDA settles the automatic steps and constants, and returns the cohorts.
+func (r *Result) planSGDA(objective *brm.Objective, n *datasets.Neighbours) ([]cohort, error) {
+	o := &r.Options
+	if o.Sampling == "without-replacement" && o.Batch > n.Sizes[0] {
+		return nil, datasets.BadSetting("train.batch", fmt.Sprintf("%d when sampling without replacement", o.Batch),
+			fmt.Sprintf("at most %d, the smallest training size", n.Sizes[0]))
+	}
+	var rule stepRule
+	automatic := o.Steps == 0 || o.C1 == 0 || o.C2 == 0 || o.DualRatio == 0
+	if automatic {
+		var err error
+		if rule, err = r.measure(objective.On(n.Training, nil), r.start(objective, n.Training, 0), len(n.Training)); err != nil {
+			return nil, err
+		}
+	}
+	budget := o.Budget * unitBudget
+	stepCost := float64(o.Batch) * rowCost(objective, n.Training)
+	cohorts, blocks := cohortsWithin(n, budget, stepCost*cmp.Or(float64(o.Steps), rule.wanted), sgda.BlockSize(objective))
+	if o.Steps == 0 {
+		o.Steps = roundDown(min(rule.wanted, budget/(stepCost*float64(blocks)), maxSteps))
+	}
+	steps := float64(o.Steps)
+	first := rule.first
+	if o.Schedule == "constant" && !brm.IsNetwork(objective.Q) {
+		// A constant step leaves noise in proportion to it: take the smallest
+		// that still shrinks the slowest error by e⁷.
+		first = min(first, 7/(rule.flattest*steps))
+	}
+	if o.C2 == 0 && o.C1 != 0 {
+		o.C2 = o.C1 / first
+	}
+	o.C2 = cmp.Or(o.C2, max(1, min(2/(rule.flattest*rule.first), steps/stepDecay)))
+	o.C1 = cmp.Or(o.C1, first*o.C2)
+
+	if travel := o.schedule().Sum(o.Steps); automatic && rule.flattest*travel < 2 && !brm.IsNetwork(objective.Q) {
+		remedy := "Raise train.budget or train.steps"
+		if objective.On(n.Training, nil).HasExactSolver() {
+			remedy += ", or set train.solver to exact"
+		}
+		r.warn(WarningShortRun, "%d steps may be too few: the flattest direction of this problem asks for about %.2g. %s.", o.Steps, min(rule.wanted, maxSteps), remedy)
+	}
+	if passes := steps * float64(o.Batch) / float64(len(n.Training)); passes < fewPasses {
+		r.warn("few-passes", "Training makes only %.2g passes over the data. A replaced row that is never drawn gives distance 0, "+
+			"so stability looks better than it is. Raise train.budget or train.steps.", passes)
+	}
+	return cohorts, nil
+}
+
+// roundDown keeps two significant digits, which read well and do not hang on
+// the last bits of an eigenvalue.
+func roundDown(x float64) int64 {
+	whole, unit := max(1, int64(x)), int64(1)
+	for whole/unit >= 100 {
+		unit *= 10
+	}
+	return whole / unit * unit
+}
+
+func (o Options) schedule() sgda.Schedule {
+	return sgda.Schedule{C1: o.C1, C2: o.C2, Power: map[string]float64{"harmonic": 1, "constant": 0, "power": o.Power}[o.Schedule]}
+}
+
+// StepSize returns the primal step at a step number, for resolved options.
+func (o Options) StepSize() func(step int64) float64 { return o.schedule().At }
+
+// checkpoints returns 0 and up to 20 step counts that rise geometrically to steps.
+func checkpoints(steps int64) []int64 {
+	points := []int64{0}
+	for k := 19; k > 0; k-- {
+		points = append(points, roundDown(float64(steps)*math.Pow(0.65, float64(k))))
+	}
+	return slices.Compact(append(points, steps))
+}
