@@ -1,0 +1,123 @@
+package datasets
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+// transitionsFormat is the version of the Arrow file that this release writes.
+const transitionsFormat = 1
+
+const (
+	formatKey = "ballast.format"
+	layoutKey = "ballast.layout"
+)
+
+// The positions of the columns that every transitions file has. The propensity
+// follows if there is one, then a state and a next-state column for each
+// categorical part.
+const (
+	episodeColumn = iota
+	stepColumn
+	stateColumn
+	actionColumn
+	rewardColumn
+	nextStateColumn
+	terminalColumn
+	propensityColumn
+)
+
+// Layout says what the rows of a transitions file hold. With neither Features
+// nor Categories, states are discrete.
+type Layout struct {
+	// Features are the numeric parts of a continuous state.
+	Features []Feature `json:"features,omitempty"`
+	// Categories name the parts of a continuous state that are labels.
+	// [ReadTable] turns each into indicators, which follow the Features.
+	Categories []string `json:"categories,omitempty"`
+	// Propensity is set when the logging policy's probabilities are known.
+	Propensity bool `json:"propensity,omitempty"`
+}
+
+func (l Layout) discrete() bool { return len(l.Features)+len(l.Categories) == 0 }
+
+// labelColumns returns the position of each column that holds a label of the
+// state, and of its counterpart in the next state.
+func (l Layout) labelColumns() (state, next []int) {
+	if l.discrete() {
+		return []int{stateColumn}, []int{nextStateColumn}
+	}
+	first := propensityColumn
+	if l.Propensity {
+		first++
+	}
+	for i := range l.Categories {
+		state, next = append(state, first+2*i), append(next, first+2*i+1)
+	}
+	return state, next
+}
+
+func (l Layout) schema() (*arrow.Schema, error) {
+	text, number := arrow.BinaryTypes.String, arrow.PrimitiveTypes.Float64
+	var state arrow.DataType
+	switch {
+	case l.discrete():
+		state = text
+	case len(l.Features) == 0:
+		state = arrow.Null // the library has no list of length zero
+	default:
+		state = arrow.FixedSizeListOf(int32(len(l.Features)), number)
+	}
+	fields := []arrow.Field{
+		episodeColumn:   {Name: "episode", Type: text},
+		stepColumn:      {Name: "step", Type: arrow.PrimitiveTypes.Int64},
+		stateColumn:     {Name: "state", Type: state, Nullable: state == arrow.Null},
+		actionColumn:    {Name: "action", Type: text},
+		rewardColumn:    {Name: "reward", Type: number},
+		nextStateColumn: {Name: "next_state", Type: state, Nullable: true},
+		terminalColumn:  {Name: "terminal", Type: arrow.FixedWidthTypes.Boolean},
+	}
+	if l.Propensity {
+		fields = append(fields, arrow.Field{Name: "propensity", Type: number})
+	}
+	for _, name := range l.Categories {
+		fields = append(fields,
+			arrow.Field{Name: "state." + name, Type: text},
+			arrow.Field{Name: "next_state." + name, Type: text, Nullable: true})
+	}
+	encoded, err := json.Marshal(l)
+	if err != nil {
+		return nil, err
+	}
+	metadata := arrow.NewMetadata(
+		[]string{formatKey, layoutKey},
+		[]string{strconv.Itoa(transitionsFormat), string(encoded)})
+	return arrow.NewSchema(fields, &metadata), nil
+}
+
+// layoutOf returns the layout that a file declares, once its columns are seen
+// to agree with it.
+func layoutOf(schema *arrow.Schema) (Layout, error) {
+	var layout Layout
+	version, _ := schema.Metadata().GetValue(formatKey)
+	format, err := strconv.Atoi(version)
+	if err != nil {
+		return layout, errors.New("it is not a table of transitions written by Ballast")
+	}
+	if format > transitionsFormat {
+		return layout, fmt.Errorf("it has format %d and this release reads up to %d; upgrade Ballast", format, transitionsFormat)
+	}
+	encoded, _ := schema.Metadata().GetValue(layoutKey)
+	if err := json.Unmarshal([]byte(encoded), &layout); err != nil {
+		return layout, fmt.Errorf("its layout is damaged: %w", err)
+	}
+	want, err := layout.schema()
+	if err == nil && !want.Equal(schema) {
+		err = errors.New("its columns are not those that its layout declares")
+	}
+	return layout, err
+}

@@ -1,0 +1,358 @@
+package datasets
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"golang.org/x/sync/errgroup"
+)
+
+// ReadTable loads a transitions file. Categorical parts of a continuous state
+// become indicators, after the numeric parts and in the order of
+// [CompareLabels].
+func ReadTable(path string) (*Table, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	loader := tableLoader{table: new(Table)}
+	err = withoutPanic(func() error { return loader.load(file) })
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	return loader.table, nil
+}
+
+// withoutPanic runs f. Arrow panics on a damaged file.
+func withoutPanic(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the file is damaged (%v); run ingest again", cause)
+		}
+	}()
+	return f()
+}
+
+type tableLoader struct {
+	ipc       *ipc.FileReader
+	layout    Layout
+	table     *Table
+	rows      int
+	batchRows int
+	// indicators gives, for each categorical part, each label's feature.
+	indicators []map[string]int
+}
+
+// tablePart is the run of batches that one goroutine loads. It numbers labels
+// by itself, and the numbers are made common afterwards.
+type tablePart struct {
+	from, to        int // rows
+	episodes        []string
+	actions, states labelNumbers
+}
+
+func (l *tableLoader) load(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if l.ipc, err = ipc.NewFileReader(file, ipc.WithAllocator(&recycler{limit: info.Size()})); err != nil {
+		return err
+	}
+	if l.layout, err = layoutOf(l.ipc.Schema()); err != nil {
+		return err
+	}
+	if err := l.countRows(info.Size()); err != nil {
+		return err
+	}
+	if err := l.findFeatures(); err != nil {
+		return err
+	}
+	l.allocate()
+
+	batches := l.ipc.NumRecords()
+	parts := make([]tablePart, min(runtime.GOMAXPROCS(0), batches))
+	var group errgroup.Group
+	for i := range parts {
+		first, end := i*batches/len(parts), (i+1)*batches/len(parts)
+		part := &parts[i]
+		part.from, part.to = first*l.batchRows, first*l.batchRows
+		group.Go(func() error {
+			return withoutPanic(func() error {
+				return l.eachBatch(first, end, func(batch arrow.Record) { l.copyBatch(part, batch) })
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	l.joinParts(parts)
+	return nil
+}
+
+// countRows relies on every batch but the last having one length, which
+// eachBatch checks.
+func (l *tableLoader) countRows(fileSize int64) error {
+	batches := l.ipc.NumRecords()
+	if batches == 0 {
+		return nil
+	}
+	var lengths [2]int
+	for i, index := range []int{0, batches - 1} {
+		batch, err := l.ipc.RecordAt(index)
+		if err != nil {
+			return err
+		}
+		lengths[i] = int(batch.NumRows())
+		batch.Release()
+	}
+	l.batchRows, l.rows = lengths[0], (batches-1)*lengths[0]+lengths[1]
+	if int64(l.rows) > fileSize/int64(8*(2+len(l.layout.Features))) {
+		return errors.New("it declares more rows than it can hold; run ingest again")
+	}
+	return nil
+}
+
+func (l *tableLoader) eachBatch(first, end int, use func(arrow.Record)) error {
+	for i := first; i < end; i++ {
+		batch, err := l.ipc.RecordAt(i)
+		if err != nil {
+			return err
+		}
+		if int(batch.NumRows()) != min(l.batchRows, l.rows-i*l.batchRows) {
+			return errors.New("its batches differ in length; run ingest again")
+		}
+		use(batch)
+		batch.Release()
+	}
+	return nil
+}
+
+// findFeatures takes a pass of its own over a file with categories, because
+// the width of a vector must be known before the first one is stored.
+func (l *tableLoader) findFeatures() error {
+	l.table.Features = l.layout.Features
+	if len(l.layout.Categories) == 0 {
+		return nil
+	}
+	seen := make([]labelNumbers, len(l.layout.Categories))
+	state, next := l.layout.labelColumns()
+	err := l.eachBatch(0, l.ipc.NumRecords(), func(batch arrow.Record) {
+		terminal := batch.Column(terminalColumn).(*array.Boolean)
+		for c := range seen {
+			labels, nextLabels := batch.Column(state[c]).(*array.String), batch.Column(next[c]).(*array.String)
+			for i := range labels.Len() {
+				seen[c].number(labels.Value(i))
+				if !terminal.Value(i) {
+					seen[c].number(nextLabels.Value(i))
+				}
+			}
+		}
+	})
+	for c, column := range l.layout.Categories {
+		features := make(map[string]int)
+		for _, label := range slices.SortedFunc(slices.Values(seen[c].labels), CompareLabels) {
+			features[label] = len(l.table.Features)
+			l.table.Features = append(l.table.Features, Feature{Column: column, Category: label})
+		}
+		l.indicators = append(l.indicators, features)
+	}
+	return err
+}
+
+func (l *tableLoader) allocate() {
+	t, n := l.table, l.rows
+	t.Episode, t.Step, t.Action = make([]int32, n), make([]int64, n), make([]int32, n)
+	t.Reward, t.Terminal = make([]float64, n), make([]bool, n)
+	if l.layout.discrete() {
+		t.State, t.NextState = make([]int32, n), make([]int32, n)
+	} else {
+		t.Vector, t.NextVector = make([]float64, n*len(t.Features)), make([]float64, n*len(t.Features))
+	}
+	if l.layout.Propensity {
+		t.Propensity = make([]float64, n)
+	}
+}
+
+func (l *tableLoader) copyBatch(part *tablePart, batch arrow.Record) {
+	t, at, n := l.table, part.to, int(batch.NumRows())
+	part.to += n
+	copy(t.Step[at:], batch.Column(stepColumn).(*array.Int64).Int64Values()[:n])
+	copy(t.Reward[at:], batch.Column(rewardColumn).(*array.Float64).Float64Values()[:n])
+	if l.layout.Propensity {
+		copy(t.Propensity[at:], batch.Column(propensityColumn).(*array.Float64).Float64Values()[:n])
+	}
+	episode := batch.Column(episodeColumn).(*array.String)
+	action := batch.Column(actionColumn).(*array.String)
+	terminal := batch.Column(terminalColumn).(*array.Boolean)
+	for i := range n {
+		if label := episode.Value(i); len(part.episodes) == 0 || label != part.episodes[len(part.episodes)-1] {
+			part.episodes = append(part.episodes, strings.Clone(label))
+		}
+		t.Episode[at+i] = int32(len(part.episodes) - 1)
+		t.Action[at+i] = part.actions.number(action.Value(i))
+		t.Terminal[at+i] = terminal.Value(i)
+	}
+	if !l.layout.discrete() {
+		stateLabels, nextLabels := l.layout.labelColumns()
+		l.copyVectors(t.Vector, at, batch, stateColumn, stateLabels)
+		l.copyVectors(t.NextVector, at, batch, nextStateColumn, nextLabels)
+		for i, width := at, len(t.Features); i < at+n; i++ {
+			if t.Terminal[i] {
+				clear(t.NextVector[i*width:][:width])
+			}
+		}
+		return
+	}
+	state, next := batch.Column(stateColumn).(*array.String), batch.Column(nextStateColumn).(*array.String)
+	for i := range n {
+		t.State[at+i], t.NextState[at+i] = part.states.number(state.Value(i)), -1
+		if !t.Terminal[at+i] {
+			t.NextState[at+i] = part.states.number(next.Value(i))
+		}
+	}
+}
+
+func (l *tableLoader) copyVectors(vectors []float64, at int, batch arrow.Record, numbersColumn int, labelColumns []int) {
+	n, width, numeric := int(batch.NumRows()), len(l.table.Features), len(l.layout.Features)
+	vectors = vectors[at*width:][:n*width]
+	if numeric > 0 {
+		values := batch.Column(numbersColumn).(*array.FixedSizeList).ListValues().(*array.Float64).Float64Values()
+		if numeric == width {
+			copy(vectors, values[:n*width])
+			return
+		}
+		for i := range n {
+			copy(vectors[i*width:], values[i*numeric:][:numeric])
+		}
+	}
+	for c, column := range labelColumns {
+		labels := batch.Column(column).(*array.String)
+		for i := range n {
+			if feature, found := l.indicators[c][labels.Value(i)]; found {
+				vectors[i*width+feature] = 1
+			}
+		}
+	}
+}
+
+// joinParts replaces each part's own label numbers by the table's.
+func (l *tableLoader) joinParts(parts []tablePart) {
+	t := l.table
+	var actions, states labelNumbers
+	for _, part := range parts {
+		actions.include(part.actions.labels)
+		states.include(part.states.labels)
+	}
+	t.Actions, t.States = actions.sort(), states.sort()
+	for _, part := range parts {
+		actions.renumber(t.Action[part.from:part.to], part.actions.labels)
+		if l.layout.discrete() {
+			states.renumber(t.State[part.from:part.to], part.states.labels)
+			states.renumber(t.NextState[part.from:part.to], part.states.labels)
+		}
+		if last := len(t.Episodes) - 1; last >= 0 && t.Episodes[last] == part.episodes[0] {
+			t.Episodes = t.Episodes[:last] // the episode straddles two parts
+		}
+		for i := part.from; i < part.to; i++ {
+			t.Episode[i] += int32(len(t.Episodes))
+		}
+		t.Episodes = append(t.Episodes, part.episodes...)
+	}
+}
+
+// labelNumbers numbers labels in order of appearance.
+type labelNumbers struct {
+	labels  []string
+	numbers map[string]int32
+}
+
+func (d *labelNumbers) number(label string) int32 {
+	number, found := d.numbers[label]
+	if !found {
+		if d.numbers == nil {
+			d.numbers = make(map[string]int32)
+		}
+		label = strings.Clone(label) // the original lies in a recycled buffer
+		number = int32(len(d.labels))
+		d.labels, d.numbers[label] = append(d.labels, label), number
+	}
+	return number
+}
+
+func (d *labelNumbers) include(labels []string) {
+	for _, label := range labels {
+		d.number(label)
+	}
+}
+
+// sort numbers the labels afresh in the order of [CompareLabels].
+func (d *labelNumbers) sort() []string {
+	slices.SortFunc(d.labels, CompareLabels)
+	for i, label := range d.labels {
+		d.numbers[label] = int32(i)
+	}
+	return d.labels
+}
+
+// renumber turns indices into from into d's numbers, and leaves -1 alone.
+func (d *labelNumbers) renumber(indices []int32, from []string) {
+	numbers := make([]int32, len(from))
+	for i, label := range from {
+		numbers[i] = d.numbers[label]
+	}
+	for i, index := range indices {
+		if index >= 0 {
+			indices[i] = numbers[index]
+		}
+	}
+}
+
+// recycler is an Arrow allocator that reuses buffers. Without it, loading makes
+// garbage twice the size of the file, and the collector lets that pile up as
+// high as the table itself. Buffers are not zeroed: Arrow reads over them.
+type recycler struct {
+	limit int64 // no buffer of a sound file is larger than the file
+	mutex sync.Mutex
+	free  [64][][]byte // by the logarithm of the capacity
+}
+
+func (r *recycler) Allocate(size int) []byte {
+	if size < 0 || int64(size) > r.limit+64 {
+		panic("a buffer is larger than the file")
+	}
+	class := bits.Len(uint(size))
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	last := len(r.free[class]) - 1
+	if last < 0 {
+		return make([]byte, size, 1<<class)
+	}
+	buffer := r.free[class][last]
+	r.free[class] = r.free[class][:last]
+	return buffer[:size]
+}
+
+func (r *recycler) Reallocate(size int, old []byte) []byte {
+	buffer := r.Allocate(size)
+	copy(buffer, old)
+	r.Free(old)
+	return buffer
+}
+
+func (r *recycler) Free(buffer []byte) {
+	if class := bits.Len(uint(cap(buffer))) - 1; class >= 0 {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.free[class] = append(r.free[class], buffer)
+	}
+}

@@ -1,0 +1,230 @@
+package datasets
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+// Observation is a state as a transitions file holds it: one label when states
+// are discrete, else a number for each of the [Layout]'s Features and a label
+// for each of its Categories.
+type Observation struct {
+	Numbers []float64
+	Labels  []string
+}
+
+// Transition is one row of a transitions file.
+type Transition struct {
+	Episode    string
+	Step       int64
+	State      Observation
+	Action     string
+	Reward     float64
+	Next       Observation // may be left empty when Terminal is set
+	Terminal   bool
+	Propensity float64 // ignored unless the layout has propensities
+}
+
+// TableWriter writes a transitions file a row at a time, in constant memory.
+// The file's bytes depend on the rows alone.
+type TableWriter struct {
+	file   *os.File
+	ipc    *ipc.FileWriter
+	layout Layout
+	schema *arrow.Schema
+
+	rows, batchRows         int
+	episode, action         textBuffer
+	step                    []int64
+	reward, propensity      []float64
+	numbers, nextNumbers    []float64
+	labels, nextLabels      []textBuffer
+	terminalBits, knownNext []byte
+	unknownNext             int
+}
+
+// CreateTable starts a transitions file. It is complete once Close returns nil.
+func CreateTable(path string, layout Layout) (*TableWriter, error) {
+	schema, err := layout.schema()
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := ipc.NewFileWriter(file, ipc.WithSchema(schema))
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	labels, _ := layout.labelColumns()
+	// A batch of about a megabyte stays in cache while it is written or read.
+	batchRows := max(64, 1<<16/(len(layout.Features)+len(labels)+3)&^63)
+	return &TableWriter{
+		file: file, ipc: writer, layout: layout, schema: schema, batchRows: batchRows,
+		labels: make([]textBuffer, len(labels)), nextLabels: make([]textBuffer, len(labels)),
+		terminalBits: make([]byte, batchRows/8), knownNext: make([]byte, batchRows/8),
+	}, nil
+}
+
+// Append adds a copy of t. The rows of an episode must be adjacent and in step
+// order.
+func (w *TableWriter) Append(t *Transition) error {
+	hasNext := w.fits(t.Next)
+	if !w.fits(t.State) || !hasNext && !t.Terminal {
+		return fmt.Errorf("episode %s, step %d: a state does not fit the table's layout", t.Episode, t.Step)
+	}
+	w.episode.add(t.Episode)
+	w.action.add(t.Action)
+	w.step = append(w.step, t.Step)
+	w.reward = append(w.reward, t.Reward)
+	w.propensity = append(w.propensity, t.Propensity)
+	w.numbers = append(w.numbers, t.State.Numbers...)
+	for i, label := range t.State.Labels {
+		w.labels[i].add(label)
+	}
+	if t.Terminal {
+		w.terminalBits[w.rows/8] |= 1 << (w.rows % 8)
+	}
+	if hasNext {
+		w.knownNext[w.rows/8] |= 1 << (w.rows % 8)
+		w.nextNumbers = append(w.nextNumbers, t.Next.Numbers...)
+		for i, label := range t.Next.Labels {
+			w.nextLabels[i].add(label)
+		}
+	} else {
+		w.unknownNext++
+		w.nextNumbers = append(w.nextNumbers, make([]float64, len(w.layout.Features))...)
+		for i := range w.nextLabels {
+			w.nextLabels[i].add("")
+		}
+	}
+	if w.rows++; w.rows == w.batchRows {
+		return w.flush()
+	}
+	return nil
+}
+
+func (w *TableWriter) fits(o Observation) bool {
+	return len(o.Numbers) == len(w.layout.Features) && len(o.Labels) == len(w.labels)
+}
+
+// Close writes what remains and closes the file.
+func (w *TableWriter) Close() error {
+	return errors.Join(w.flush(), w.ipc.Close(), w.file.Close())
+}
+
+// flush hands the buffers to Arrow as they are; its builders would copy them.
+func (w *TableWriter) flush() error {
+	if w.rows == 0 {
+		return nil
+	}
+	columns := make([]arrow.Array, w.schema.NumFields())
+	set := func(i int, child arrow.ArrayData, contents ...[]byte) {
+		field := w.schema.Field(i)
+		buffers, nulls := []*memory.Buffer{nil}, 0
+		switch {
+		case field.Type == arrow.Null:
+			nulls = w.rows
+		case field.Nullable:
+			buffers[0], nulls = memory.NewBufferBytes(w.knownNext), w.unknownNext
+		}
+		for _, content := range contents {
+			buffers = append(buffers, memory.NewBufferBytes(content))
+		}
+		var children []arrow.ArrayData
+		if child != nil {
+			children = append(children, child)
+		}
+		columns[i] = array.MakeFromData(array.NewData(field.Type, w.rows, buffers, children, nulls, 0))
+	}
+	set(episodeColumn, nil, w.episode.take()...)
+	set(stepColumn, nil, arrow.GetBytes(w.step))
+	set(actionColumn, nil, w.action.take()...)
+	set(rewardColumn, nil, arrow.GetBytes(w.reward))
+	set(terminalColumn, nil, w.terminalBits)
+	if w.layout.Propensity {
+		set(propensityColumn, nil, arrow.GetBytes(w.propensity))
+	}
+	if !w.layout.discrete() {
+		set(stateColumn, listValues(w.numbers))
+		set(nextStateColumn, listValues(w.nextNumbers))
+	}
+	state, next := w.layout.labelColumns()
+	for i := range state {
+		set(state[i], nil, w.labels[i].take()...)
+		set(next[i], nil, w.nextLabels[i].take()...)
+	}
+	err := w.ipc.Write(array.NewRecord(w.schema, columns, int64(w.rows)))
+
+	w.rows, w.unknownNext = 0, 0
+	w.step, w.reward, w.propensity = w.step[:0], w.reward[:0], w.propensity[:0]
+	w.numbers, w.nextNumbers = w.numbers[:0], w.nextNumbers[:0]
+	clear(w.terminalBits)
+	clear(w.knownNext)
+	return err
+}
+
+func listValues(values []float64) arrow.ArrayData {
+	if len(values) == 0 {
+		return nil
+	}
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(values))}
+	return array.NewData(arrow.PrimitiveTypes.Float64, len(values), buffers, nil, 0, 0)
+}
+
+// textBuffer collects labels in the form of an Arrow utf8 column.
+type textBuffer struct {
+	offsets []int32
+	bytes   []byte
+}
+
+func (b *textBuffer) add(label string) {
+	if len(b.offsets) == 0 {
+		b.offsets = append(b.offsets, 0)
+	}
+	b.bytes = append(b.bytes, label...)
+	b.offsets = append(b.offsets, int32(len(b.bytes)))
+}
+
+// take empties b and returns its buffers, which last until the next add.
+func (b *textBuffer) take() [][]byte {
+	buffers := [][]byte{arrow.GetBytes(b.offsets), b.bytes}
+	b.offsets, b.bytes = b.offsets[:0], b.bytes[:0]
+	return buffers
+}
+
+// WriteTable writes t as a transitions file. [ReadTable] gives it back, less
+// any label that no row uses.
+func WriteTable(path string, t *Table) error {
+	w, err := CreateTable(path, Layout{Features: t.Features, Propensity: t.Propensity != nil})
+	if err != nil {
+		return err
+	}
+	observation := func(i int, states []int32, vectors []float64) Observation {
+		if t.Discrete() {
+			return Observation{Labels: t.States[states[i] : states[i]+1]}
+		}
+		return Observation{Numbers: vectors[i*len(t.Features):][:len(t.Features)]}
+	}
+	for i := 0; i < t.Len() && err == nil; i++ {
+		row := Transition{
+			Episode: t.Episodes[t.Episode[i]], Step: t.Step[i], State: observation(i, t.State, t.Vector),
+			Action: t.Actions[t.Action[i]], Reward: t.Reward[i], Terminal: t.Terminal[i],
+		}
+		if !row.Terminal {
+			row.Next = observation(i, t.NextState, t.NextVector)
+		}
+		if t.Propensity != nil {
+			row.Propensity = t.Propensity[i]
+		}
+		err = w.Append(&row)
+	}
+	return errors.Join(err, w.Close())
+}
