@@ -1,0 +1,68 @@
+package ingest
+
+import "ballast/datasets"
+
+// Columns names the log's columns by their part in a transition. One left
+// empty is inferred from the conventional names, and "none" says that the log
+// has no such column. Letter case does not matter.
+type Columns struct {
+	Episode string `json:"episode,omitempty" yaml:"episode"`
+	Step    string `json:"step,omitempty" yaml:"step"`
+	// State lists columns, lists, nested objects, or patterns like "sensor_*".
+	State  []string `json:"state,omitempty" yaml:"state"`
+	Action string   `json:"action,omitempty" yaml:"action"`
+	Reward string   `json:"reward,omitempty" yaml:"reward"`
+	// NextState follows the order of State. Without it, the next state is the
+	// state of the episode's next row.
+	NextState  []string `json:"next_state,omitempty" yaml:"next_state"`
+	Terminal   string   `json:"terminal,omitempty" yaml:"terminal"`
+	Truncated  string   `json:"truncated,omitempty" yaml:"truncated"`
+	Propensity string   `json:"propensity,omitempty" yaml:"propensity"`
+}
+
+// Options say which logs to read and how. Start from [DefaultOptions].
+type Options struct {
+	// Logs are files, folders and globs.
+	Logs    []string `json:"logs" yaml:"-"`
+	Columns Columns  `json:"columns" yaml:"-"`
+	// States is "auto", "discrete" or "continuous".
+	States string `json:"states" yaml:"states"`
+	// TimeLimit is the step count at which an episode's end is a truncation
+	// rather than terminal; 0 means there is none. With no episode column, 1
+	// makes every row an episode.
+	TimeLimit int `json:"time_limit" yaml:"time_limit"`
+	// OnBadRow is "fail", or "skip" to leave the row out, count it, and link
+	// nothing across it.
+	OnBadRow string `json:"on_bad_row" yaml:"on_bad_row"`
+	// Fill gives, by column or pattern, the value of cells that are empty, NaN
+	// or infinite.
+	Fill map[string]string `json:"fill,omitempty" yaml:"fill"`
+	// EpisodeScope is "file" when episode ids restart in each file, "global"
+	// when episodes span files, or "auto" to join an episode across files only
+	// where it plainly continues.
+	EpisodeScope string `json:"episode_scope" yaml:"episode_scope"`
+	// Progress, if not nil, is told how many of the logs' bytes have been read.
+	// It starts again from 0 when the logs need another pass.
+	Progress func(done, total int64) `json:"-" yaml:"-"`
+}
+
+// DefaultOptions returns the options that infer everything and skip nothing.
+func DefaultOptions() Options {
+	return Options{States: "auto", OnBadRow: "fail", EpisodeScope: "auto"}
+}
+
+// Validate returns a [datasets.InputError] for the first setting that is out of
+// range. It does not look at the logs.
+func (o Options) Validate() error {
+	switch {
+	case o.States != "auto" && o.States != "discrete" && o.States != "continuous":
+		return datasets.BadSetting("ingest.states", o.States, "auto, discrete or continuous")
+	case o.TimeLimit < 0:
+		return datasets.BadSetting("ingest.time_limit", o.TimeLimit, "the most steps that an episode may take, or 0 for no limit")
+	case o.OnBadRow != "fail" && o.OnBadRow != "skip":
+		return datasets.BadSetting("ingest.on_bad_row", o.OnBadRow, "fail or skip")
+	case o.EpisodeScope != "auto" && o.EpisodeScope != "file" && o.EpisodeScope != "global":
+		return datasets.BadSetting("ingest.episode_scope", o.EpisodeScope, "auto, file or global")
+	}
+	return nil
+}
