@@ -1,0 +1,112 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"ballast/report/internal/page"
+	"ballast/report/internal/typeset"
+)
+
+// checkCoverage refuses tables whose sizes disagree, as in an edited file.
+func (r run) checkCoverage() error {
+	c := r.Coverage
+	pairs := len(c.States) * len(c.Actions)
+	if len(c.ActionCounts) != len(c.Actions) || len(c.Counts) != pairs || len(c.Masked) != 0 && len(c.Masked) != pairs {
+		return fmt.Errorf("the coverage in the results does not fit its %d states and %d actions; run analyze again",
+			len(c.States), len(c.Actions))
+	}
+	return nil
+}
+
+func (r run) coverageFinding() page.Finding {
+	f := page.Finding{Question: "Is the log enough?", Answer: notAvailable}
+	c := r.Coverage
+	switch {
+	case c.Pairs > 0:
+		f.Answer = shareOf(c.Pairs-c.UnseenPairs, c.Pairs) + " seen"
+		f.Qualifier = "of the " + counted(c.Pairs, "state–action pair")
+		if c.ThinPairs > 0 {
+			f.Qualifier += "; " + shareOf(c.Pairs-c.UnseenPairs-c.ThinPairs, c.Pairs) + " at least " + counted(c.ThinBelow, "time")
+		}
+		f.Text = r.pairCoverage()
+	case len(c.Actions) > 0:
+		f.Answer, f.Qualifier = "Not known", "only the actions are counted"
+		f.Text = r.actionCoverage()
+	default:
+		f.Text = "The results hold no counts of states or actions."
+	}
+	if len(c.Actions) == 1 {
+		f.Text += " *{The log has only one action}, so the policy has nothing to choose."
+	}
+	return f
+}
+
+func (r run) pairCoverage() string {
+	c := r.Coverage
+	opening := "Training saw every action in every state that the results list"
+	switch {
+	case c.UnseenPairs > 0:
+		opening = fmt.Sprintf("*{Training never saw %s of the %s} (%s), so the log says nothing about those choices.",
+			typeset.Count(c.UnseenPairs), counted(c.Pairs, "state–action pair"), shareOf(c.UnseenPairs, c.Pairs))
+		if c.ThinPairs > 0 {
+			opening += " It saw another " + typeset.Count(c.ThinPairs) + " fewer than " + counted(c.ThinBelow, "time") + "."
+		}
+	case c.ThinPairs > 0:
+		opening = fmt.Sprintf("Training saw every state–action pair, but *{%s of the %s fewer than %s}, which is thin evidence.",
+			typeset.Count(c.ThinPairs), typeset.Count(c.Pairs), counted(c.ThinBelow, "time"))
+	case len(c.Counts) > 0:
+		opening = "Training saw every state–action pair at least " + counted(slices.Min(c.Counts), "time") + "."
+	default:
+		opening += "."
+	}
+	return sentences(opening,
+		when(c.MaskedPairs > 0, "The policy leaves out (masks) "+counted(c.MaskedPairs, "pair")+
+			" for lack of evidence, which does not make them bad choices."),
+		when(c.MaskedPairs == 0 && c.UnseenPairs > 0, "None is masked, so the policy may choose an action whose value is a guess."),
+		when(c.ForcedStates > 0, "In "+counted(c.ForcedStates, "state")+" there is evidence for one action only, "+
+			"so no choice was learned there."),
+		when(c.UnseenStates > 0, "In "+counted(c.UnseenStates, "state")+" no action was seen at all."),
+		"States that the log never reaches are beyond what this run can judge.")
+}
+
+func (r run) actionCoverage() string {
+	c := r.Coverage
+	text := "States are continuous, so their coverage is not measured: in states unlike those of the log, " +
+		"the learned values are extrapolations that nothing here checks."
+	if len(c.Actions) > 1 {
+		rarest := slices.Index(c.ActionCounts, slices.Min(c.ActionCounts))
+		text += fmt.Sprintf(" The rarest of the %s, “%s”, was taken %s in training (%s).", counted(len(c.Actions), "action"),
+			typeset.Label(clipped(c.Actions[rarest])), counted(c.ActionCounts[rarest], "time"),
+			shareOf(c.ActionCounts[rarest], sum(c.ActionCounts)))
+	}
+	return text
+}
+
+// clipped shortens a label for running text.
+func clipped(label string) string {
+	const end = 18
+	if runes := []rune(label); len(runes) > 2*end+1 {
+		return string(runes[:end]) + "…" + string(runes[len(runes)-end:])
+	}
+	return label
+}
+
+func sum(counts []int) int {
+	total := 0
+	for _, count := range counts {
+		total += count
+	}
+	return total
+}
+
+func (r run) coverageSection() section {
+	s := section{heading: "Coverage", paragraphs: []string{
+		sentences("A policy can be trusted only where the log has evidence.", r.coverageFinding().Text)}}
+	if len(r.Coverage.Counts) > 0 {
+		s.figures = append(s.figures, []page.Figure{r.pairsFigure()})
+	} else if len(r.Coverage.Actions) > 0 {
+		s.figures = append(s.figures, []page.Figure{r.actionsFigure()})
+	}
+	return s
+}

@@ -1,0 +1,230 @@
+package chart
+
+import (
+	"image/color"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"ballast/report/internal/canvas"
+	"ballast/report/internal/typeset"
+)
+
+// Curves is a chart of y against x. Bands lie at the back, then levels, then
+// series, each in the order given.
+type Curves struct {
+	X, Y    Axis
+	Series  []Series
+	Bands   []Band
+	Levels  []Level
+	Remarks []string
+}
+
+// Axis is labelled, and logarithmic unless it says otherwise.
+type Axis struct {
+	Label  string
+	Linear bool
+}
+
+// Dash patterns.
+var (
+	Dashed = []vg.Length{4.5, 2.5}
+	Dotted = []vg.Length{1.2, 1.8}
+)
+
+// Series is a line through points. It breaks where a point is left off.
+type Series struct {
+	Label  string
+	X, Y   []float64
+	Color  color.RGBA
+	Dashes []vg.Length
+	Marker Marker
+}
+
+// Band shades the range from Low to High at each X.
+type Band struct {
+	Label        string
+	X, Low, High []float64
+	Color        color.RGBA
+}
+
+// Level is a horizontal line to compare the series with.
+type Level struct {
+	Label  string
+	Y      float64
+	Dashes []vg.Length
+}
+
+// curvesLayout is the part of a chart that its axes can show.
+type curvesLayout struct {
+	Curves
+	x, y  scale
+	frame frame
+	blank bool
+}
+
+func (s Series) pen() canvas.Pen { return canvas.Pen{Color: s.Color, Width: 1.2, Dashes: s.Dashes} }
+
+func (l Level) pen() canvas.Pen { return canvas.Pen{Color: canvas.Muted, Width: 0.7, Dashes: l.Dashes} }
+
+func (c Curves) layOut() curvesLayout {
+	l := curvesLayout{Curves: c, x: newScale(!c.X.Linear), y: newScale(!c.Y.Linear)}
+	l.frame.remarks = slices.Clone(c.Remarks)
+	for _, s := range c.Series {
+		shown := 0
+		for i := range s.X {
+			if l.shows(s.X[i], s.Y[i]) {
+				l.x.include(s.X[i])
+				l.y.include(s.Y[i])
+				shown++
+			}
+		}
+		if shown > 0 {
+			l.frame.keys = append(l.frame.keys, key{label: s.Label, pen: s.pen(), marker: s.Marker})
+		}
+		if shown < len(s.X) {
+			l.remark(s.Label + ": " + typeset.Count(len(s.X)-shown) + " of " + typeset.Count(len(s.X)) +
+				" points left off (zero or less).")
+		}
+	}
+	if l.blank = l.y.empty(); l.blank {
+		return l
+	}
+	cut := false
+	for _, b := range c.Bands {
+		shown := false
+		for i := range b.X {
+			if l.shows(b.X[i], b.High[i]) {
+				l.x.include(b.X[i])
+				l.y.include(b.Low[i], b.High[i])
+				shown, cut = true, cut || !l.y.shows(b.Low[i])
+			}
+		}
+		if shown {
+			l.frame.keys = append(l.frame.keys, key{label: b.Label, fill: b.Color})
+		}
+	}
+	if cut {
+		l.remark("A band that reaches zero runs to the lower edge.")
+	}
+	for _, level := range c.Levels {
+		if !l.y.shows(level.Y) {
+			l.remark(level.Label + ": left off (zero or less).")
+			continue
+		}
+		l.y.include(level.Y)
+		l.frame.keys = append(l.frame.keys, key{label: level.Label, pen: level.pen()})
+	}
+	l.x, l.y = l.x.padded(), l.y.padded()
+	return l
+}
+
+func (l *curvesLayout) remark(text string) { l.frame.remarks = append(l.frame.remarks, text) }
+
+func (l curvesLayout) shows(x, y float64) bool { return l.x.shows(x) && l.y.shows(y) }
+
+// Height implements [Chart].
+func (c Curves) Height(width vg.Length) vg.Length {
+	l := c.layOut()
+	if l.blank {
+		return 40 + l.frame.height(width)
+	}
+	return 125 + 0.11*width + l.frame.height(width)
+}
+
+// Draw implements [Chart].
+func (c Curves) Draw(area draw.Canvas) {
+	l := c.layOut()
+	area = l.frame.draw(area)
+	if l.blank {
+		gridPen.Stroke(area, area.Path())
+		write(area, labelText.Line("No points to show on these axes"), area.Center().X, area.Center().Y, typeset.Centre)
+		return
+	}
+	p := plot.New()
+	p.BackgroundColor = nil
+	styleAxis(&p.X, c.X.Label, l.x, max(3, int(area.Size().X/45)))
+	styleAxis(&p.Y, c.Y.Label, l.y, max(3, int(area.Size().Y/22)))
+	p.X.Tick.Label = tickText.ForPlot(text.XCenter, text.YTop)
+	p.Y.Tick.Label = tickText.ForPlot(text.XRight, text.YCenter)
+	p.Add(l)
+	p.Draw(area)
+}
+
+func styleAxis(axis *plot.Axis, label string, s scale, labels int) {
+	line := draw.LineStyle{Color: axisPen.Color, Width: axisPen.Width}
+	axis.Min, axis.Max = s.low, s.high
+	axis.Padding = 0
+	axis.LineStyle = line
+	axis.Label.Text = label
+	axis.Label.TextStyle = labelText.ForPlot(text.XCenter, text.YBottom)
+	axis.Label.Padding = 3
+	axis.Tick.LineStyle = line
+	axis.Tick.Length = 3.5
+	axis.Tick.Marker = plot.ConstantTicks(s.ticks(labels))
+}
+
+// Plot implements [plot.Plotter].
+func (l curvesLayout) Plot(c draw.Canvas, p *plot.Plot) {
+	for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
+		if y := c.Y(l.y.fractionAt(tick.Value)); !tick.IsMinor() {
+			gridPen.Line(c, c.Min.X, y, c.Max.X, y)
+		}
+	}
+	for _, b := range l.Bands {
+		for _, stretch := range l.stretches(b.X, b.High) {
+			lower, upper := l.points(c, b.X, b.Low, stretch), l.points(c, b.X, b.High, stretch)
+			if len(stretch) == 1 {
+				canvas.Pen{Color: b.Color, Width: 7}.Stroke(c, canvas.Through(lower[0], upper[0]))
+				continue
+			}
+			slices.Reverse(upper)
+			c.SetColor(b.Color)
+			c.Fill(canvas.Through(slices.Concat(lower, upper)...))
+		}
+	}
+	for _, level := range l.Levels {
+		if y := c.Y(l.y.fraction(level.Y)); l.y.shows(level.Y) {
+			level.pen().Line(c, c.Min.X, y, c.Max.X, y)
+		}
+	}
+	for _, s := range l.Series {
+		for _, stretch := range l.stretches(s.X, s.Y) {
+			points, marker := l.points(c, s.X, s.Y, stretch), s.Marker
+			if len(points) > 1 {
+				s.pen().Stroke(c, canvas.Through(points...))
+			} else if marker == NoMarker {
+				marker = Circle // a lone point has no line to show it
+			}
+			for _, point := range points {
+				marker.draw(c, point, s.Color, 1.9)
+			}
+		}
+	}
+}
+
+// stretches returns the indices of each unbroken run of points on the axes.
+func (l curvesLayout) stretches(x, y []float64) [][]int {
+	var runs [][]int
+	for i := range x {
+		if !l.shows(x[i], y[i]) {
+			continue
+		}
+		if i == 0 || !l.shows(x[i-1], y[i-1]) {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], i)
+	}
+	return runs
+}
+
+func (l curvesLayout) points(c draw.Canvas, x, y []float64, indices []int) []vg.Point {
+	points := make([]vg.Point, len(indices))
+	for n, i := range indices {
+		points[n] = vg.Point{X: c.X(l.x.fraction(x[i])), Y: c.Y(l.y.fraction(y[i]))}
+	}
+	return points
+}

@@ -1,0 +1,117 @@
+package page
+
+import (
+	"gonum.org/v1/plot/vg"
+
+	"ballast/report/internal/canvas"
+	"ballast/report/internal/typeset"
+)
+
+// Table is rows of cells that wrap. Its header is repeated on each page.
+type Table struct {
+	Columns []Column
+	Groups  []RowGroup
+}
+
+// Column describes a column of a [Table]. A table whose first column has no
+// title has no header.
+type Column struct {
+	Title string
+	// Share is the column's part of the page's width.
+	Share float64
+	Align typeset.Align
+	Muted bool
+}
+
+// RowGroup is rows under a title, which may be empty.
+type RowGroup struct {
+	Title string
+	Rows  []Row
+}
+
+// Row has a cell for each column, and may have a note that runs below them all.
+type Row struct {
+	Cells []string
+	Note  string
+}
+
+const (
+	cellInset vg.Length = 4
+	rowInset  vg.Length = 2.5
+)
+
+// Table adds a table.
+func (d *Document) Table(t Table) {
+	var header *block
+	gap := block{before: 7, keep: true, draw: space(0).draw}
+	d.add(gap)
+	if t.Columns[0].Title != "" {
+		header = t.header()
+		d.add(*header)
+	}
+	for _, group := range t.Groups {
+		var blocks []block
+		if group.Title != "" {
+			blocks = append(blocks, groupTitle(group.Title))
+		}
+		for _, row := range group.Rows {
+			blocks = append(blocks, t.row(row)...)
+		}
+		for _, b := range blocks {
+			b.header = header
+			d.add(b)
+		}
+	}
+}
+
+func (t Table) header() *block {
+	titles := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		titles[i] = "*{" + c.Title + "}"
+	}
+	header := t.cells(titles)
+	header.height += rowInset
+	header.keep = true
+	header.underlay(func(c *canvas.PDF, top, height vg.Length) {
+		canvas.Pen{Color: canvas.Ink, Width: 0.7}.Line(c, left, top-height+0.35, left+Width, top-height+0.35)
+	})
+	return &header
+}
+
+func groupTitle(markup string) block {
+	title := newColumn(cellText, markup, cellInset, Width-2*cellInset)
+	return block{height: title.height() + 2*rowInset, keep: true, draw: func(c *canvas.PDF, top, height vg.Length) {
+		canvas.FillBox(c, canvas.Box(left, top, Width, height), canvas.Tint(canvas.Grid, 0.6))
+		title.draw(c, top-rowInset)
+	}}
+}
+
+func (t Table) row(row Row) []block {
+	rule := space(rowInset)
+	rule.underlay(func(c *canvas.PDF, top, height vg.Length) {
+		canvas.Pen{Color: canvas.Grid, Width: 0.5}.Line(c, left, top-height, left+Width, top-height)
+	})
+	blocks := []block{t.cells(row.Cells)}
+	blocks = append(blocks, newColumn(smallText, row.Note, cellInset, Width-2*cellInset).blocks(0)...)
+	return together(append(blocks, rule))
+}
+
+func (t Table) cells(cells []string) block {
+	columns := make([]column, len(cells))
+	var offset, height vg.Length
+	for i, markup := range cells {
+		style, width := cellText, vg.Length(t.Columns[i].Share)*Width
+		if t.Columns[i].Muted {
+			style.Color = canvas.Muted
+		}
+		inner := width - 2*cellInset
+		columns[i] = newColumn(style, markup, offset+cellInset+vg.Length(t.Columns[i].Align)*inner, inner)
+		columns[i].align = t.Columns[i].Align
+		offset, height = offset+width, max(height, columns[i].height())
+	}
+	return block{height: rowInset + height, draw: func(c *canvas.PDF, top, _ vg.Length) {
+		for _, cell := range columns {
+			cell.draw(c, top-rowInset)
+		}
+	}}
+}

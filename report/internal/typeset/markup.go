@@ -1,0 +1,127 @@
+// Package typeset measures, wraps and draws text, the same way in a figure as
+// on a page.
+//
+// Every string that it takes is markup:
+//
+//	10^{−4}   superscript
+//	ε_{T}     subscript
+//	*{word}   bold
+//	$n$       italic
+//	\$        the next character as it is
+//
+// Text from elsewhere must therefore pass through [Label] or [Prose].
+package typeset
+
+import (
+	"fmt"
+	"image/color"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/image/font/sfnt"
+	"golang.org/x/text/unicode/norm"
+	"gonum.org/v1/plot/vg"
+)
+
+// Style is how a text looks before its markup applies.
+type Style struct {
+	Size  vg.Length
+	Bold  bool
+	Color color.Color
+}
+
+// Proportions of a superscript or subscript, in sizes of the text around it.
+const (
+	scriptSize      = 0.72
+	superscriptRise = 0.38
+	subscriptRise   = -0.17
+)
+
+// Line sets markup on one line. A character that the font lacks, or that has no
+// shape, appears as its code point (‹4E2D›), so that labels stay distinct.
+func (s Style) Line(markup string) Line {
+	current := look{face: regular, size: s.Size}
+	if s.Bold {
+		current.face = bold
+	}
+	var (
+		line     = Line{color: s.Color}
+		outer    []look
+		inItalic bool
+		buffer   sfnt.Buffer
+	)
+	runes := []rune(markup)
+	for i := 0; i < len(runes); i++ {
+		r, more := runes[i], i+1 < len(runes)
+		switch {
+		case more && runes[i+1] == '{' && strings.ContainsRune("^_*", r):
+			outer = append(outer, current)
+			current = current.inside(r)
+			i++
+		case r == '}' && len(outer) > 0:
+			current, outer = outer[len(outer)-1], outer[:len(outer)-1]
+		case r == '$':
+			inItalic = !inItalic
+		default:
+			if r == '\\' && more {
+				i++
+			}
+			shown := current
+			if inItalic && shown.face == regular {
+				shown.face = italic
+			}
+			line.glyphs = appendGlyph(line.glyphs, &buffer, shown, runes[i])
+		}
+	}
+	return line
+}
+
+// inside returns the look of a group that opens with the given sign.
+func (l look) inside(sign rune) look {
+	switch sign {
+	case '^':
+		return look{l.face, l.size * scriptSize, l.rise + l.size*superscriptRise}
+	case '_':
+		return look{l.face, l.size * scriptSize, l.rise + l.size*subscriptRise}
+	}
+	return look{bold, l.size, l.rise}
+}
+
+func appendGlyph(glyphs []glyph, buffer *sfnt.Buffer, l look, r rune) []glyph {
+	if ems, ok := l.face.advance(buffer, r); ok {
+		return append(glyphs, glyph{l, r, vg.Length(ems) * l.size})
+	}
+	for _, substitute := range fmt.Sprintf("‹%02X›", r) {
+		glyphs = appendGlyph(glyphs, buffer, l, substitute)
+	}
+	return glyphs
+}
+
+var escaper = strings.NewReplacer(`\`, `\\`, `{`, `\{`, `}`, `\}`, `$`, `\$`)
+
+// Label returns the markup that shows a user's text as it is.
+func Label(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return "“" + text + "”"
+	}
+	return escaper.Replace(norm.NFC.String(text))
+}
+
+// quotedOrExponent matches a quotation first, so that a label or a setting
+// quoted in a message keeps its spelling.
+var quotedOrExponent = regexp.MustCompile("\"[^\"]*\"|`[^`]*`|(^|[ (\\[])(-?\\d(?:\\.\\d+)?)e([-+]?\\d{1,3})\\b")
+
+// Prose returns the markup for a message from another stage. It is [Label],
+// except that white space is collapsed and a number like 1.2e-05 is typeset.
+func Prose(message string) string {
+	escaped := escaper.Replace(norm.NFC.String(strings.Join(strings.Fields(message), " ")))
+	return quotedOrExponent.ReplaceAllStringFunc(escaped, func(match string) string {
+		parts := quotedOrExponent.FindStringSubmatch(match)
+		exponent, err := strconv.Atoi(parts[3])
+		if err != nil {
+			return match
+		}
+		return parts[1] + scientific(parts[2], exponent)
+	})
+}

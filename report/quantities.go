@@ -1,0 +1,108 @@
+package report
+
+import (
+	"maps"
+	"slices"
+
+	"ballast/report/internal/page"
+	"ballast/report/internal/typeset"
+)
+
+// entry is a quantity's name in results.json and in words.
+type entry struct{ name, meaning string }
+
+// topic is a group of rows in the table of quantities.
+type topic struct {
+	title   string
+	entries []entry
+}
+
+// topics orders the quantities that the report knows. A true value follows the
+// estimate or bound that it judges.
+func (r run) topics() []topic {
+	return []topic{
+		{"*{Error.}" + when(r.Training.Projected, " ζ is not a table, so the training error is a lower bound."), []entry{
+			{"empirical_msbe", "Training error"},
+			{"heldout_msbe", "Held-out error"},
+			{"true_msbe", "True error"},
+			{"optimization_error", "Optimisation error"},
+			{"dual_gap", "Dual gap"},
+		}},
+		{"*{Stability.} " + r.verdict().onStability, []entry{
+			{"stability", "Change in the parameters, ε"},
+			{"stability_scaled", "ε in the bounds’ coordinates"},
+			{"stability_q", "Change in $Q$ (RMS)"},
+			{"stability_policy", "Change in the policy"},
+			{"stability_slope", "Slope of log ε in log $n$"},
+		}},
+		{"*{Constants.} Their range is that along the path, not a confidence interval.", []entry{
+			{"L", "Smoothness $L$"},
+			{"rho", "Concavity ρ"},
+			{"mu_pl", "Polyak–Łojasiewicz μ_{PL}"},
+			{"mu_qg", "Quadratic growth μ_{QG}"},
+			{"G", "Gradient bound $G$"},
+		}},
+		{"*{Bounds.} They are not guarantees" + when(r.Training.Projected, ", and concern the projected risk") + ".", []entry{
+			{"stability_bound", "Bound on ε"},
+			{"stability_bound_minibatch", "Bound on ε, minibatch form"},
+			{"generalization_bound", "Gap bound, measured ε"},
+			{"generalization_bound_theorem3", "Gap bound, Theorem 3’s ε"},
+			{"true_generalization_gap", "True generalization gap"},
+			{"excess_risk_bound", "Excess-risk bound"},
+			{"true_excess_risk", "True excess risk"},
+		}},
+		{"*{Policy.}", []entry{{"true_policy_value", "True value of the policy"}}},
+	}
+}
+
+func (r run) quantitiesSection() section {
+	table := page.Table{Columns: []page.Column{
+		{Title: "Quantity", Share: 0.255},
+		{Title: "Name in results.json", Share: 0.27, Muted: true},
+		{Title: "Value", Share: 0.125, Align: typeset.Right},
+		{Title: "Interval or range", Share: 0.255, Align: typeset.Right},
+		{Title: "Kind", Share: 0.095},
+	}}
+	unlisted := maps.Clone(r.Quantities)
+	addGroup := func(t topic) {
+		group := page.RowGroup{Title: t.title}
+		for _, e := range t.entries {
+			if _, ok := unlisted[e.name]; ok {
+				group.Rows = append(group.Rows, r.quantityRow(e))
+				delete(unlisted, e.name)
+			}
+		}
+		if len(group.Rows) > 0 {
+			table.Groups = append(table.Groups, group)
+		}
+	}
+	for _, t := range r.topics() {
+		addGroup(t)
+	}
+	others := topic{title: "*{Other quantities.}"}
+	for _, name := range slices.Sorted(maps.Keys(unlisted)) {
+		others.entries = append(others.entries, entry{name, typeset.Label(name)})
+	}
+	addGroup(others)
+
+	s := section{heading: "Every quantity", paragraphs: []string{"The results hold no quantities."}}
+	if len(table.Groups) > 0 {
+		s.tables = []page.Table{table}
+		s.paragraphs = []string{"The kind says what a number is worth. An *{exact} value is computed. An *{estimate} is " +
+			"measured, and its interval is a 95% one unless its note or heading says otherwise. A *{certificate} holds with a " +
+			"stated probability. A *{paper} value is a theorem’s formula on estimated constants."}
+	}
+	return s
+}
+
+func (r run) quantityRow(e entry) page.Row {
+	value, interval := "none", ""
+	if v, ok := r.value(e.name); ok {
+		value = "*{" + typeset.Number(v) + "}"
+	}
+	if low, high, ok := r.interval(e.name); ok {
+		interval = typeset.Number(low) + " to " + typeset.Number(high)
+	}
+	kind := typeset.Prose(string(r.Quantities[e.name].Kind))
+	return page.Row{Cells: []string{e.meaning, typeset.Label(e.name), value, interval, kind}, Note: r.note(e.name)}
+}

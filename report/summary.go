@@ -1,0 +1,96 @@
+package report
+
+import (
+	"fmt"
+
+	"ballast/report/internal/page"
+	"ballast/report/internal/typeset"
+)
+
+// addSummary writes the first page: the verdict on training, the questions that
+// a reader has, and the warnings.
+func (r run) addSummary(document *page.Document) {
+	document.Title(r.overview())
+	v := r.verdict()
+	headline := v.headline
+	if len(r.Warnings) > 0 {
+		headline += "; see " + counted(len(r.Warnings), "warning") + " below"
+	}
+	document.Banner(v.color, headline, sentences(typeset.Prose(r.Convergence.Reason), v.meaning))
+	findings := []page.Finding{r.stabilityFinding(), r.errorFinding(), r.boundsFinding(), r.coverageFinding()}
+	if _, ok := r.value("true_policy_value"); ok {
+		findings = append(findings, page.Finding{
+			Question:  "What is the policy worth?",
+			Answer:    r.estimate("true_policy_value", typeset.Number),
+			Qualifier: "true value, from the known model",
+			Text: sentences("A known model came with this log, so the policy’s expected return can be computed.",
+				r.note("true_policy_value")),
+		})
+	}
+	document.Findings(findings)
+
+	document.Heading("Warnings")
+	if len(r.Warnings) == 0 {
+		document.Paragraph("No stage raised a warning.")
+	}
+	for _, w := range r.Warnings {
+		document.Note(typeset.Label(w.Code), typeset.Prose(w.Message))
+	}
+	document.EndFirstPage()
+}
+
+func (r run) overview() string {
+	states := counted(r.Data.States, "state")
+	if r.continuous() {
+		states = "continuous states of " + counted(r.Data.Features, "feature")
+	}
+	return fmt.Sprintf("A policy learned from a log of %s in %s, with %s and %s. Training used %s of the transitions. "+
+		"Ranges in brackets are 95%% intervals.", counted(r.Data.Transitions, "transition"),
+		counted(r.Data.Episodes, "episode"), states, counted(r.Data.Actions, "action"), typeset.Count(r.N))
+}
+
+// projectionCaveat says what a restricted ζ does to the numbers, if there is one.
+func (r run) projectionCaveat() string {
+	return when(r.Training.Projected, "The helper function ζ is not a table, so training sees only part of the error: "+
+		"the training error (empirical_msbe) is a *{lower bound}, and the bounds concern that projected risk.")
+}
+
+func (r run) errorFinding() page.Finding {
+	f := page.Finding{Question: "How large is the error?", Answer: notAvailable, Qualifier: "on held-out data"}
+	text := "*{The error on new data was not measured.} " + r.whyMissing("heldout_msbe")
+	if value, ok := r.value("heldout_msbe"); ok {
+		f.Answer = typeset.Number(value)
+		text = r.heldOutError(value)
+		if r.continuous() {
+			f.Qualifier = "upper end of a bracket, on held-out data"
+		} else if value <= 0 {
+			f.Qualifier = "on held-out data; an estimate, so it can fall below zero"
+		}
+	}
+	if value, ok := r.value("empirical_msbe"); ok {
+		text += " On the training data it is " + when(r.Training.Projected, "at least ") + typeset.Number(value) + "."
+	}
+	if value, ok := r.value("true_msbe"); ok {
+		text += " The known model puts the true error at " + typeset.Number(value) + "."
+	}
+	f.Text = sentences(text, r.projectionCaveat(), "A small error does not by itself show that the policy is good.")
+	return f
+}
+
+func (r run) heldOutError(value float64) string {
+	opening := "The error is how far the learned values are from agreeing with the rewards and with each other " +
+		"(the mean squared Bellman error). On " + counted(r.Data.HeldOut, "transition") + " kept out of training it "
+	low, high, bounded := r.interval("heldout_msbe")
+	if r.continuous() {
+		return sentences(opening+"can only be bracketed, because no state repeats"+
+			when(bounded, ": from "+typeset.Number(low)+" to "+typeset.Number(high))+".",
+			"That is not a 95% interval, and its upper end, the TD error, also counts the noise in the transitions.")
+	}
+	return sentences(opening+"is "+r.estimate("heldout_msbe", typeset.Number)+".",
+		when(!bounded, "It has no interval. "+r.note("heldout_msbe")),
+		when(bounded && low <= 0 && high > 0,
+			"These data cannot tell it from zero, nor rule out "+typeset.Number(high)+"."),
+		when(value < 0, "The true error is never negative, but an unbiased estimate of it can be."),
+		when(r.Coverage.HeldOutMasked > 0, "This leaves out the "+typeset.Percent(r.Coverage.HeldOutMasked)+
+			" of held-out transitions that fall on masked pairs."))
+}
