@@ -1,0 +1,77 @@
+package analyze
+
+import (
+	"context"
+	"fmt"
+)
+
+// need returns the values of some quantities, or else why one is missing or 0.
+func (a *analysis) need(names ...string) (values []float64, why string) {
+	for _, name := range names {
+		value, known := a.value(name)
+		if !known {
+			return nil, fmt.Sprintf("It needs %s, which is null. %s", name, a.results.Quantities[name].Note)
+		}
+		if value <= 0 && name != "G" && name != "stability_scaled" {
+			return nil, fmt.Sprintf("It is infinite, since %s is 0. %s", name, a.results.Quantities[name].Note)
+		}
+		values = append(values, value)
+	}
+	return values, ""
+}
+
+// bounds evaluates the paper's theorems on the measured constants.
+func (a *analysis) bounds(context.Context) error {
+	caveat := " A formula on estimated constants, not a guarantee."
+	if a.results.Training.Projected {
+		caveat += " It concerns the part of the residual that ζ can see."
+	}
+	if values, why := a.need("L", "rho", "G", "stability_scaled"); why != "" {
+		a.set("generalization_bound", missing(Paper, why))
+		a.set("excess_risk_bound", missing(Paper, why))
+	} else {
+		c, stability := Constants{L: values[0], Rho: values[1], G: values[2]}, values[3]
+		independence := ""
+		if a.Neighbours.Unit == "row" && len(a.Table.Episodes) < a.Table.Len() {
+			independence = " The lemma takes rows as independent; neighbours.unit: episode avoids that."
+		}
+		a.set("generalization_bound", number(Paper, c.GeneralizationBound(stability),
+			"Lemma 5 and Theorem 6 with the measured stability: (1 + L/ρ)·G·ε bounds the expected gap."+caveat+independence))
+		left, _ := a.value("optimization_error")
+		a.set("excess_risk_bound", number(Paper, c.ExcessRiskBound(stability, left),
+			"Theorem 7: the generalization bound plus the measured optimisation error. The theorem omits a term of order 1/n."+caveat))
+	}
+	a.stabilityBounds(caveat)
+	return nil
+}
+
+func (a *analysis) stabilityBounds(caveat string) {
+	values, why := a.need("L", "rho", "mu_pl", "mu_qg", "G")
+	if why != "" {
+		for _, name := range []string{"stability_bound", "stability_bound_minibatch", "generalization_bound_theorem3"} {
+			a.set(name, missing(Paper, why))
+		}
+		return
+	}
+	o := a.Training.Options
+	theorem := StabilityTheorem{
+		Constants: Constants{values[0], values[1], values[2], values[3], values[4]},
+		CVar:      a.options.CVar, StepSize: o.StepSize(), Steps: o.Steps, N: a.results.N,
+	}
+	theorem.Alpha = theorem.SmallestAlpha()
+	theorem.Psi0 = a.excess(a.path[0]) + theorem.Alpha*a.path[0].dualGap
+
+	bound, note := theorem.Limit(), "The limit of Theorem 3 as training goes on, since the exact solver takes no steps."
+	if !a.solvedExactly() {
+		bound, note = theorem.Bound(1), fmt.Sprintf("Theorem 3 as printed, with C_var = %g. Its proof has gaps.", theorem.CVar)
+		if !theorem.StepsAllowed() {
+			note += " The first steps are larger than its condition (S1) allows."
+		}
+		a.set("stability_bound_minibatch", number(Paper, theorem.Bound(o.Batch), "Theorem 3 with the variance divided by the batch size."))
+	}
+	if a.Neighbours.Unit == "episode" {
+		note += " It is for one row replaced, while the measured stability is for an episode."
+	}
+	a.set("stability_bound", number(Paper, bound, note+caveat))
+	a.set("generalization_bound_theorem3", number(Paper, theorem.GeneralizationBound(bound), "Theorem 6 with Theorem 3's bound for the stability."+caveat))
+}

@@ -1,0 +1,51 @@
+package analyze
+
+import (
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"ballast/datasets/store"
+)
+
+// write stores results.json, and its curves and tables beside it as CSV.
+func (r *Results) write(dir string) error {
+	quantities := [][]string{{"name", "value", "low", "high", "kind", "note"}}
+	for _, name := range slices.Sorted(maps.Keys(r.Quantities)) {
+		q := r.Quantities[name]
+		quantities = append(quantities, []string{name, cell(q.Value), cell(q.Low), cell(q.High), string(q.Kind), store.Text(q.Note)})
+	}
+	convergence := [][]string{{"step", "empirical_msbe", "optimization_error", "dual_gap", "true_msbe"}}
+	for _, p := range r.Convergence.Path {
+		convergence = append(convergence, []string{
+			strconv.FormatInt(p.Step, 10), store.Number(p.EmpiricalMSBE), store.Number(p.OptimizationError), store.Number(p.DualGap), cell(p.TrueMSBE),
+		})
+	}
+	return errors.Join(
+		store.WriteJSON(filepath.Join(dir, resultsFile), r),
+		store.WriteCSV(filepath.Join(dir, "quantities.csv"), quantities),
+		store.WriteCSV(filepath.Join(dir, "convergence.csv"), convergence),
+		store.WriteCSV(filepath.Join(dir, "stability_by_size.csv"), stabilityRows("n", r.Stability.BySize)),
+		store.WriteCSV(filepath.Join(dir, "stability_by_step.csv"), stabilityRows("step", r.Stability.ByStep)),
+	)
+}
+
+func stabilityRows(x string, points []StabilityPoint) [][]string {
+	rows := [][]string{{x, "mean", "low", "high", "smallest", "largest", "neighbours"}}
+	for _, p := range points {
+		rows = append(rows, []string{
+			strconv.FormatInt(p.X, 10), store.Number(p.Mean), store.Number(p.Low), store.Number(p.High),
+			store.Number(p.Smallest), store.Number(p.Largest), strconv.Itoa(p.Neighbours),
+		})
+	}
+	return rows
+}
+
+func cell(x *float64) string {
+	if x == nil {
+		return ""
+	}
+	return store.Number(*x)
+}

@@ -1,0 +1,195 @@
+package analyze
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"ballast/datasets"
+)
+
+// population is a known model written as a weighted table, whose states begin
+// with the log's, so that what is computed on a dataset can be computed on it.
+type population struct {
+	model *datasets.Model
+	// states and actions give the model's number for each of the table's.
+	states, actions []int
+
+	table   *datasets.Table
+	rows    []int32
+	weights []float64 // they sum to less than 1 if the log lacks an action
+}
+
+// CheckTruth returns a [datasets.InputError] if a known model lacks a state or
+// an action of the log.
+func CheckTruth(t *datasets.Table, model *datasets.Model) error {
+	_, err := matchModel(t, model)
+	return err
+}
+
+func matchModel(t *datasets.Table, model *datasets.Model) (*population, error) {
+	if !t.Discrete() {
+		return nil, &datasets.InputError{
+			Problem: "the known model has discrete states, and the log's are continuous", Remedy: "leave truth out, or set ingest.states to discrete",
+		}
+	}
+	p := &population{model: model, states: datasets.MatchLabels(t.States, model.States), actions: datasets.MatchLabels(t.Actions, model.Actions)}
+	for _, side := range []struct {
+		kind    string
+		labels  []string
+		matches []int
+	}{{"state", t.States, p.states}, {"action", t.Actions, p.actions}} {
+		if i := slices.Index(side.matches, -1); i >= 0 {
+			return nil, &datasets.InputError{
+				Problem: fmt.Sprintf("the known model has no %s %q, which the log has", side.kind, side.labels[i]),
+				Remedy:  fmt.Sprintf("list the log's labels under %q in the model, or leave truth out", side.kind+"s"),
+			}
+		}
+	}
+	return p, nil
+}
+
+// modelPair returns the model's pair for a state and action of the table.
+func (p *population) modelPair(state, action int32) int {
+	return p.states[state]*len(p.model.Actions) + p.actions[action]
+}
+
+// tabulate writes one row for each outcome of each pair that has weight.
+func (p *population) tabulate(log *datasets.Table, pairWeights []float64) {
+	t := &datasets.Table{States: slices.Clone(log.States), Actions: log.Actions}
+	code := slices.Repeat([]int32{-1}, len(p.model.States))
+	for i, state := range p.states {
+		code[state] = int32(i)
+	}
+	for state, label := range p.model.States {
+		if code[state] < 0 && !p.model.Terminal[state] {
+			code[state] = int32(len(t.States))
+			t.States, p.states = append(t.States, label), append(p.states, state)
+		}
+	}
+	for state := range int32(len(t.States)) {
+		for action := range int32(len(t.Actions)) {
+			pair := p.modelPair(state, action)
+			for _, outcome := range p.model.Outcomes[pair] {
+				if pairWeights[pair] == 0 {
+					break
+				}
+				next, terminal := code[outcome.Next], p.model.Terminal[outcome.Next]
+				if terminal {
+					next = -1
+				}
+				p.rows, p.weights = append(p.rows, int32(t.Len())), append(p.weights, pairWeights[pair]*outcome.Probability)
+				t.State, t.Action, t.Reward = append(t.State, state), append(t.Action, action), append(t.Reward, outcome.Reward)
+				t.NextState, t.Terminal = append(t.NextState, next), append(t.Terminal, terminal)
+			}
+		}
+	}
+	p.table = t
+}
+
+// logFrequencies returns the share of the log's rows on each of the model's pairs.
+func (p *population) logFrequencies(log *datasets.Table) []float64 {
+	shares := make([]float64, len(p.model.Outcomes))
+	for row := range log.Len() {
+		shares[p.modelPair(log.State[row], log.Action[row])] += 1 / float64(log.Len())
+	}
+	return shares
+}
+
+// followsBehaviour reports whether the log's actions could come from the model's
+// behaviour policy. It compares their likelihood with that under the
+// Krichevsky-Trofimov mixture; a true policy loses by a factor of a million at
+// most once in a million logs.
+func (p *population) followsBehaviour(log *datasets.Table) bool {
+	actions := len(p.model.Actions)
+	pairCounts, stateCounts := make([]float64, len(p.model.Outcomes)), make([]float64, len(p.model.States))
+	evidence := 0.0
+	for row := range log.Len() {
+		pair := p.modelPair(log.State[row], log.Action[row])
+		evidence += math.Log((pairCounts[pair] + 0.5) / (stateCounts[pair/actions] + float64(actions)/2) / p.model.Behaviour[pair])
+		pairCounts[pair]++
+		stateCounts[pair/actions]++
+	}
+	return evidence < math.Log(1e6)
+}
+
+// impossibleRows counts the log's transitions to which the model gives no probability.
+func (p *population) impossibleRows(log *datasets.Table) (count int) {
+	possible := make(map[[2]int]bool)
+	for pair, outcomes := range p.model.Outcomes {
+		for _, outcome := range outcomes {
+			next := outcome.Next
+			if p.model.Terminal[next] {
+				next = -1
+			}
+			possible[[2]int{pair, next}] = true
+		}
+	}
+	for row := range log.Len() {
+		next := -1
+		if !log.Terminal[row] {
+			next = p.states[log.NextState[row]]
+		}
+		count += one(!possible[[2]int{p.modelPair(log.State[row], log.Action[row]), next}])
+	}
+	return count
+}
+
+// horizon returns, for each step, the chance that the log still records an
+// episode that has not ended by itself (Kaplan-Meier). With a fixed time limit it
+// is 1 up to that limit.
+func horizon(log *datasets.Table) []float64 {
+	var ended, cut []int // by length − 1
+	for row, length := 0, 1; row < log.Len(); row, length = row+1, length+1 {
+		if row+1 < log.Len() && log.Episode[row+1] == log.Episode[row] {
+			continue
+		}
+		for len(ended) < length {
+			ended, cut = append(ended, 0), append(cut, 0)
+		}
+		ended[length-1]++
+		cut[length-1] += one(!log.Terminal[row])
+		length = 0
+	}
+	recorded, chance, left := make([]float64, len(ended)), 1.0, len(log.Episodes)
+	for step := range recorded {
+		recorded[step] = chance
+		left -= ended[step]
+		chance *= float64(left) / float64(max(1, left+cut[step]))
+	}
+	return recorded
+}
+
+// occupancy returns the expected share of a log's rows on each pair, under the
+// model's behaviour policy.
+func occupancy(m *datasets.Model, recorded []float64) []float64 {
+	actions := len(m.Actions)
+	visits, current, next := make([]float64, len(m.States)), slices.Clone(m.Start), make([]float64, len(m.States))
+	settled, total := false, 0.0
+	for _, chance := range recorded {
+		for state, mass := range current {
+			if !m.Terminal[state] {
+				visits[state] += chance * mass
+				total += chance * mass
+			}
+		}
+		if settled {
+			continue
+		}
+		clear(next)
+		for pair, outcomes := range m.Outcomes {
+			if mass := current[pair/actions] * m.Behaviour[pair]; mass > 0 && !m.Terminal[pair/actions] {
+				for _, outcome := range outcomes {
+					next[outcome.Next] += mass * outcome.Probability
+				}
+			}
+		}
+		settled = slices.EqualFunc(current, next, func(x, y float64) bool { return math.Abs(x-y) < 1e-16 })
+		current, next = next, current
+	}
+	weights := make([]float64, len(m.Outcomes))
+	for pair := range weights {
+		weights[pair] = visits[pair/actions] * m.Behaviour[pair] / total
+	}
+	return weights
+}
