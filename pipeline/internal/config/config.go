@@ -1,0 +1,123 @@
+// Package config holds the settings of every stage, and reads and writes them
+// as YAML.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ballast/analyze"
+	"ballast/datasets"
+	"ballast/ingest"
+	"ballast/report"
+	"ballast/train"
+)
+
+// SoftBRM is the problem of soft Bellman residual minimization.
+const SoftBRM = "soft-brm"
+
+// Config is every setting of a run. Start from [Default].
+type Config struct {
+	Problem string
+	// Seed is copied into the options of each stage that draws at random.
+	Seed       uint64
+	Ingest     ingest.Options
+	Neighbours datasets.NeighbourOptions
+	Train      train.Options
+	Analyze    analyze.Options
+	Report     report.Options
+
+	// origins says where each key that is not a default was last set.
+	origins map[string]origin
+}
+
+// origin is a line of a file, or with no file the command line.
+type origin struct {
+	file string
+	line int
+}
+
+// Default returns the documented defaults.
+func Default() *Config {
+	c := &Config{
+		Problem: SoftBRM, Seed: train.DefaultOptions().Seed,
+		Ingest: ingest.DefaultOptions(), Neighbours: datasets.DefaultNeighbourOptions(), Train: train.DefaultOptions(),
+		Analyze: analyze.DefaultOptions(), Report: report.DefaultOptions(),
+		origins: make(map[string]origin),
+	}
+	c.Train.Model, c.Train.DualModel = auto, auto
+	return c
+}
+
+// Clone returns a copy that can be set without changing c.
+func (c *Config) Clone() *Config {
+	// Setting a list or a mapping replaces it, so those can be shared.
+	clone := *c
+	clone.origins = maps.Clone(c.origins)
+	return &clone
+}
+
+// Validate returns a [datasets.InputError] for the first setting out of range,
+// with the file and line that set it. Having no logs is not its concern.
+func (c *Config) Validate() error {
+	var problem error
+	if c.Problem != SoftBRM {
+		problem = datasets.BadSetting("problem", c.Problem, SoftBRM)
+	}
+	err := cmp.Or(problem, c.Ingest.Validate(), c.Neighbours.Validate(), c.Train.Validate(), c.Analyze.Validate(), c.Report.Validate())
+	if fault := new(datasets.InputError); errors.As(err, &fault) && fault.File == "" {
+		name, _, _ := strings.Cut(fault.Problem, " ")
+		fault.File, fault.Row = c.origins[name].file, int64(c.origins[name].line)
+	}
+	return err
+}
+
+// Settings returns the values, as one line of YAML each, of the given keys and
+// sections. Keys that name files are left out: they count by content.
+func (c *Config) Settings(keysAndSections ...string) map[string]string {
+	settings := make(map[string]string)
+	for _, k := range c.keys() {
+		_, isFile := k.value.(located)
+		if !isFile && slices.ContainsFunc(keysAndSections, func(wanted string) bool { return within(k.name, wanted) }) {
+			settings[k.name] = k.String()
+		}
+	}
+	return settings
+}
+
+// Changes returns, as key=value, the settings in which c differs from other.
+func (c *Config) Changes(other *Config) []string {
+	var changes []string
+	others := other.keys()
+	for i, k := range c.keys() {
+		if k.String() != others[i].String() {
+			changes = append(changes, k.name+"="+k.String())
+		}
+	}
+	return changes
+}
+
+// Inherited returns, as key=value, the settings that differ from the defaults
+// and come from the given file.
+func (c *Config) Inherited(file string) []string {
+	shown := c.Clone()
+	// A shell may have expanded a pattern into hundreds of logs.
+	if logs := c.Ingest.Logs; len(logs) > 3 {
+		shown.Ingest.Logs = []string{logs[0], fmt.Sprintf("and %d more", len(logs)-1)}
+	}
+	return slices.DeleteFunc(shown.Changes(Default()), func(change string) bool {
+		name, _, _ := strings.Cut(change, "=")
+		return c.origins[name].file != file
+	})
+}
+
+// InheritLogs takes the logs of other, if c has none of its own.
+func (c *Config) InheritLogs(other *Config) {
+	if len(c.Ingest.Logs) == 0 {
+		c.Ingest.Logs, c.origins["logs"] = other.Ingest.Logs, other.origins["logs"]
+	}
+}

@@ -1,0 +1,141 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/xrash/smetrics"
+)
+
+// key binds a name to the field of a [Config] that it sets.
+type key struct {
+	name string
+	value
+}
+
+// keys is the one table of settings. It drives parsing, saving, suggestions and
+// recipes, and its order is that of the saved file.
+func (c *Config) keys() []key {
+	columns := &c.Ingest.Columns
+	return []key{
+		{"logs", paths{&c.Ingest.Logs}},
+		{"problem", text{&c.Problem}},
+		{"seed", whole[uint64]{&c.Seed}},
+		{"truth", modelPath{path{&c.Analyze.Truth}}},
+
+		{"columns.episode", text{&columns.Episode}},
+		{"columns.step", text{&columns.Step}},
+		{"columns.state", names{&columns.State}},
+		{"columns.action", text{&columns.Action}},
+		{"columns.reward", text{&columns.Reward}},
+		{"columns.next_state", names{&columns.NextState}},
+		{"columns.terminal", text{&columns.Terminal}},
+		{"columns.truncated", text{&columns.Truncated}},
+		{"columns.propensity", text{&columns.Propensity}},
+
+		{"ingest.states", choice{&c.Ingest.States}},
+		{"ingest.time_limit", whole[int]{&c.Ingest.TimeLimit}},
+		{"ingest.on_bad_row", choice{&c.Ingest.OnBadRow}},
+		{fillKey, cells{&c.Ingest.Fill}},
+		{"ingest.episode_scope", choice{&c.Ingest.EpisodeScope}},
+
+		{"neighbours.count", autoWhole[int]{&c.Neighbours.Count}},
+		{"neighbours.unit", choice{&c.Neighbours.Unit}},
+		{"neighbours.holdout", number{&c.Neighbours.Holdout}},
+		{"neighbours.sizes", autoWholes{wholes{&c.Neighbours.Sizes}}},
+		{"neighbours.repeats", whole[int]{&c.Neighbours.Repeats}},
+
+		{"train.model", choice{&c.Train.Model}},
+		{"train.dual_model", choice{&c.Train.DualModel}},
+		{"train.features", path{&c.Train.Features}},
+		{"train.dual_features", path{&c.Train.DualFeatures}},
+		{"train.hidden", wholes{&c.Train.Hidden}},
+		{"train.discount", number{&c.Train.Discount}},
+		{"train.temperature", number{&c.Train.Temperature}},
+		{"train.loss", choice{&c.Train.Loss}},
+		{"train.solver", choice{&c.Train.Solver}},
+		{"train.min_count", whole[int]{&c.Train.MinCount}},
+		{"train.unseen_value", optionalNumber{&c.Train.UnseenValue}},
+		{"train.schedule", choice{&c.Train.Schedule}},
+		{"train.power", number{&c.Train.Power}},
+		{"train.sampling", choice{&c.Train.Sampling}},
+		{"train.batch", whole[int]{&c.Train.Batch}},
+		{"train.steps", autoWhole[int64]{&c.Train.Steps}},
+		{"train.c1", autoNumber{&c.Train.C1}},
+		{"train.c2", autoNumber{&c.Train.C2}},
+		{"train.dual_ratio", autoNumber{&c.Train.DualRatio}},
+		{"train.budget", number{&c.Train.Budget}},
+
+		{"analyze.policy", choice{&c.Analyze.Policy}},
+		{"analyze.discount", optionalNumber{&c.Analyze.Discount}},
+		{"analyze.c_var", number{&c.Analyze.CVar}},
+
+		{"report.title", text{&c.Report.Title}},
+	}
+}
+
+// fillKey is the one key whose value is a mapping, and whose entries can be set
+// one by one.
+const fillKey = "ingest.fill"
+
+func (c *Config) find(name string) (key, bool) {
+	for _, k := range c.keys() {
+		if k.name == name {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+// within reports whether name is the given key, or a key of the given section.
+func within(name, keyOrSection string) bool {
+	return name == keyOrSection || strings.HasPrefix(name, keyOrSection+".")
+}
+
+func isSection(name string) bool {
+	return slices.ContainsFunc(new(Config).keys(), func(k key) bool { return strings.HasPrefix(k.name, name+".") })
+}
+
+// nearestKey suggests a key or section for a name that is neither, or returns
+// "". A key's own name counts as near, as "discount" is to "train.discount".
+func nearestKey(name string) string {
+	var candidates, leaves []string
+	for _, k := range new(Config).keys() {
+		section, leaf, nested := strings.Cut(k.name, ".")
+		if !nested {
+			leaf = section
+		}
+		candidates, leaves = append(candidates, k.name, section), append(leaves, leaf)
+	}
+	byLeaf := func(leaf string) string {
+		if i := slices.Index(leaves, leaf); i >= 0 {
+			return candidates[2*i]
+		}
+		return ""
+	}
+	leaf := name[strings.LastIndex(name, ".")+1:]
+	if misplaced := byLeaf(leaf); misplaced != "" {
+		// Two sections may share a leaf; the nearer spelling tells them apart.
+		sharing := slices.DeleteFunc(candidates, func(c string) bool { return !strings.HasSuffix(c, "."+leaf) })
+		if near := Nearest(name, sharing); near != "" && leaf != name {
+			return near
+		}
+		return misplaced
+	}
+	if near := Nearest(name, candidates); near != "" {
+		return near
+	}
+	return byLeaf(Nearest(leaf, leaves))
+}
+
+// Nearest returns the candidate that word is most likely a slip for, or "" when
+// none is close.
+func Nearest(word string, candidates []string) string {
+	best, bestDistance := "", min(3, (len(word)+2)/3)+1
+	for _, candidate := range candidates {
+		if distance := smetrics.WagnerFischer(strings.ToLower(word), candidate, 1, 1, 1); distance < bestDistance {
+			best, bestDistance = candidate, distance
+		}
+	}
+	return best
+}
