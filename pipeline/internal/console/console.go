@@ -1,0 +1,101 @@
+// Package console is what a command says to the person or scheduler running it:
+// results on standard output, and everything else on standard error.
+package console
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"ballast/datasets"
+)
+
+// Console writes to the two streams. Its methods may be called concurrently.
+type Console struct {
+	// Out is standard output.
+	Out io.Writer
+
+	err      io.Writer
+	terminal bool
+	mutex    sync.Mutex
+	barWidth int // of the bar now on the terminal's last line
+}
+
+// New returns a console that draws progress as a bar if stderr is a terminal.
+func New(stdout, stderr io.Writer) *Console {
+	file, isFile := stderr.(*os.File)
+	return &Console{Out: stdout, err: stderr, terminal: isFile && term.IsTerminal(int(file.Fd()))}
+}
+
+// Print writes lines of the result.
+func (c *Console) Print(lines ...string) error {
+	_, err := io.WriteString(c.Out, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
+// Notef writes a line to standard error, in place of any bar.
+func (c *Console) Notef(format string, args ...any) {
+	c.write("", fmt.Sprintf(format, args...)+"\n")
+}
+
+// write erases the bar, and writes a line and then a new bar. Work goes on
+// when standard error is closed.
+func (c *Console) write(bar, line string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	erase := ""
+	if c.barWidth > 0 {
+		erase = "\r" + strings.Repeat(" ", c.barWidth) + "\r"
+	}
+	c.barWidth = len(bar)
+	_, _ = io.WriteString(c.err, erase+line+bar)
+}
+
+// Progress returns a callback for a piece of work, whose calls must not overlap.
+// Quick work shows nothing. The next note takes the bar away.
+func (c *Console) Progress(label string) func(done, total int64) {
+	started := time.Now()
+	shownAt, shownShare := started, 0.0
+	return func(done, total int64) {
+		if total <= 0 {
+			return
+		}
+		share, now := min(max(float64(done)/float64(total), 0), 1), time.Now()
+		if share < shownShare { // another pass has begun
+			started, shownShare = now, 0
+		}
+		due := now.Sub(shownAt) >= 100*time.Millisecond
+		if !c.terminal {
+			due = now.Sub(shownAt) >= 5*time.Second && share >= shownShare+0.2 && share < 1
+		}
+		if !due {
+			return
+		}
+		shownAt, shownShare = now, share
+		status := fmt.Sprintf("%d%%", int(100*share))
+		if share >= 0.02 && share < 1 {
+			left := time.Duration(float64(now.Sub(started)) * (1 - share) / share)
+			status += fmt.Sprintf(", about %v left", max(left.Round(time.Second), time.Second))
+		}
+		if c.terminal {
+			const cells = 24
+			c.write(fmt.Sprintf("%s [%-*s] %s", label, cells, strings.Repeat("=", int(cells*share)), status), "")
+		} else {
+			c.Notef("%s: %s", label, status)
+		}
+	}
+}
+
+// WarningLines returns one line for each warning.
+func WarningLines(warnings []datasets.Warning) []string {
+	lines := make([]string, len(warnings))
+	for i, warning := range warnings {
+		lines[i] = fmt.Sprintf("warning (%s): %s", warning.Code, warning.Message)
+	}
+	return lines
+}

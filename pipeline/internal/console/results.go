@@ -1,0 +1,89 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"ballast/analyze"
+)
+
+// headlines are the quantities of the summary, each with the one that gives the
+// truth about what it estimates or bounds.
+var headlines = []struct{ name, truth string }{
+	{"empirical_msbe", ""},
+	{"optimization_error", ""},
+	{"heldout_msbe", "true_msbe"},
+	{"stability", ""},
+	{"stability_slope", ""},
+	{"stability_bound", ""},
+	{"generalization_bound", "true_generalization_gap"},
+	{"excess_risk_bound", "true_excess_risk"},
+	{"true_policy_value", ""},
+}
+
+var verdicts = map[analyze.Status]string{
+	analyze.Converged:    "Training converged.",
+	analyze.NotConverged: "Training did NOT converge.",
+	analyze.Unverified:   "Convergence could not be verified.",
+}
+
+// ResultLines summarises an analysis. The verdict comes first, because a run
+// that learned nothing is stable too.
+func ResultLines(results *analyze.Results) []string {
+	rows := [][]string{{"quantity", "value", "interval", "kind", ""}}
+	var notes []string
+	for _, headline := range headlines {
+		quantity, ok := results.Quantities[headline.name]
+		if !ok {
+			continue
+		}
+		row := []string{headline.name, "none", "", string(quantity.Kind), ""}
+		if quantity.Value != nil {
+			row[1] = short(*quantity.Value)
+		} else {
+			notes = append(notes, fmt.Sprintf("No %s: %s", headline.name, quantity.Note))
+		}
+		if quantity.Low != nil && quantity.High != nil {
+			row[2] = fmt.Sprintf("[%s, %s]", short(*quantity.Low), short(*quantity.High))
+		}
+		if truth := results.Quantities[headline.truth].Value; truth != nil {
+			rows[0][4], row[4] = "truth", fmt.Sprintf("%s (%s)", short(*truth), headline.truth)
+		}
+		rows = append(rows, row)
+	}
+	if slices.ContainsFunc(rows, func(row []string) bool { return row[3] == string(analyze.Paper) && row[1] != "none" }) {
+		notes = append(notes, `A "paper" number is a theorem's formula on estimated constants, not a guarantee.`)
+	}
+	if results.Training.Projected {
+		notes = append(notes, "The dual model is not a table, so empirical_msbe and the bounds concern only the part of the residual that it can see.")
+	}
+	lines := []string{
+		verdicts[results.Convergence.Status] + " " + results.Convergence.Reason,
+		fmt.Sprintf("Model: %s, on %d of %d transitions, with discount %v and temperature %v.",
+			results.Training.Model, results.N, results.Data.Transitions, results.Training.Discount, results.Training.Temperature),
+		"",
+	}
+	return slices.Concat(lines, Align(rows), []string{""}, notes, WarningLines(results.Warnings))
+}
+
+func short(x float64) string { return fmt.Sprintf("%.3g", x) }
+
+// Align pads rows of equal length into columns.
+func Align(rows [][]string) []string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for r, row := range rows {
+		for i, cell := range row {
+			lines[r] += fmt.Sprintf("%-*s", widths[i]+2, cell)
+		}
+		lines[r] = strings.TrimRight(lines[r], " ")
+	}
+	return lines
+}
