@@ -25,7 +25,7 @@ type comparison struct {
 type rung struct{ name, label string }
 
 var comparisons = []comparison{
-	{"Stability", "stability", rung{"stability_scaled", "Measured, in the bounds’ coordinates"}, "the measured value",
+	{"Stability", "stability", rung{"stability_scaled", "Measured, in the bounds’ coordinates"}, "the measured value (rescaled to match)",
 		[]rung{{"stability_bound", "Theorem 3 as printed"}, {"stability_bound_minibatch", "Theorem 3, minibatch form"}}},
 	{"Generalization gap: true error less training error", "the gap between true and training error",
 		rung{"true_generalization_gap", "True, from the known model"}, "the true gap",
@@ -72,15 +72,22 @@ func (r run) compare(c comparison) (phrase, ratio string) {
 	phrase = "The bound on " + c.subject + " is " + typeset.Number(bound)
 	measured, known := r.value(c.measured.name)
 	if ratio, ok := times(bound, measured); ok {
-		return phrase + ", " + ratio + " times " + c.against + when(bound < measured, ", *{which exceeds it}") + ".", ratio
+		return phrase + ", or " + ratio + " times " + c.against + when(bound < measured, ": *{the measurement exceeds the bound}") + ".", ratio
 	}
 	if known {
 		return phrase + "; " + c.against + " is " + typeset.Number(measured) + ".", ""
 	}
 	if ratio, ok := times(bound, r.heldOutScale()); ok && c.measured.name != "stability_scaled" {
-		return phrase + ", " + ratio + " times the upper end of the held-out error.", ""
+		return phrase + ", or " + ratio + " times the upper end of the held-out error.", ""
 	}
 	return phrase + ".", ""
+}
+
+// unitCaveat warns when the ratio for stability does not compare like with like.
+func (r run) unitCaveat() string {
+	_, bounded := r.value("stability_bound")
+	return when(bounded && r.Data.Replaced == "episode",
+		"The bound on stability is for one row replaced, but the measurement is for a whole episode.")
 }
 
 func (r run) boundsFinding() page.Finding {
@@ -92,7 +99,7 @@ func (r run) boundsFinding() page.Finding {
 			phrases = append(phrases, phrase)
 		}
 		if ratio != "" && f.Qualifier == "" {
-			f.Qualifier = "the bound on " + c.subject + " is " + ratio + " times " + c.against
+			f.Qualifier = "the bound on " + c.subject + " is " + ratio + " times the measurement"
 		}
 	}
 	if len(phrases) == 0 {
@@ -101,7 +108,7 @@ func (r run) boundsFinding() page.Finding {
 	}
 	f.Answer = "No guarantee"
 	f.Text = sentences("They are the paper’s formulas on estimated constants, *{not guarantees}, and typically lie "+
-		"hundreds to 10^{11} times above what is measured.", sentences(phrases...), "Go by the measurements.")
+		"hundreds to 10^{11} times above what is measured.", sentences(phrases...), r.unitCaveat(), "Go by the measurements.")
 	return f
 }
 
@@ -131,18 +138,18 @@ func (r run) boundsSection() section {
 		s.paragraphs = []string{sentences("The bounds of "+paperTitle+" could not be evaluated.", sentences(reasons...))}
 		return s
 	}
-	errors := r.rungs(
+	totals := r.rungs(
 		rung{"empirical_msbe", "Training" + when(r.Training.Projected, " (lower bound)")},
 		rung{"heldout_msbe", "Held out" + when(r.continuous(), " (bracket)")},
 		rung{"true_msbe", "True, from the known model"})
-	if len(errors) > 0 {
-		ladder.Groups = append(ladder.Groups, chart.RungGroup{Title: "The error itself, for scale", Rungs: errors})
+	if len(totals) > 0 {
+		ladder.Groups = append(ladder.Groups, chart.RungGroup{Title: "The error itself, for scale", Rungs: totals})
 	}
 	s.paragraphs = []string{sentences("The bounds are the formulas of "+paperTitle+". Their constants were estimated "+
 		"along this run, where the theorems need the worst case, so a bound here is not a guarantee. They concern the "+
 		"average over logs like this one, whereas a true value belongs to this log alone, and its gap can be negative.",
 		when(r.Training.Projected, "Because ζ is not a table, they concern the projected risk: the part of the error that ζ can see."),
-		when(len(reasons) > 0, "Some could not be evaluated. "+sentences(reasons...)))}
+		r.unitCaveat(), when(len(reasons) > 0, "Some could not be evaluated. "+sentences(reasons...)))}
 	s.figures = [][]page.Figure{{{Name: "bounds", Chart: ladder,
 		Caption: "*{Each bound below the quantity that it bounds}, on one logarithmic axis. The farther right a diamond lies " +
 			"of the measurement in its group, the looser the bound; the last column gives their ratio where both are known and " +

@@ -59,8 +59,9 @@ func (r run) convergenceFigure() page.Figure {
 	truth := chart.Series{Label: "True error", Color: chart.Red, Dashes: chart.Dashed}
 	add := func(s *chart.Series, step int64, y float64) { s.X, s.Y = append(s.X, float64(step)), append(s.Y, y) }
 	curves := chart.Curves{X: chart.Axis{Label: "Training steps $T$"}, Y: chart.Axis{Label: "Mean squared Bellman error"}}
-	// Without the optimum the path's optimisation error is not what its name says.
+	// Without the optimum, the path's optimisation error only repeats the training error.
 	_, optimumKnown := r.value("optimization_error")
+	optimumKnown = optimumKnown && r.Quantities["optimization_error"].Kind == analyze.Exact
 	for _, p := range r.Convergence.Path {
 		if p.Step == 0 {
 			curves.Remarks = []string{"Step 0 has no place on a log axis. The training error there was " +
@@ -77,15 +78,16 @@ func (r run) convergenceFigure() page.Figure {
 		}
 	}
 	curves.Series = []chart.Series{optimization, training, truth, dualGap}
-	hasTolerance := optimumKnown && r.Convergence.Tolerance > 0
+	hasTolerance := r.Convergence.Tolerance > 0
 	if hasTolerance {
 		curves.Levels = []chart.Level{{Label: "Tolerance", Y: r.Convergence.Tolerance}}
 	}
 	return page.Figure{Name: "convergence", Chart: curves, Caption: sentences(
 		"*{Errors along the run}, on logarithmic axes; lower is better.",
 		when(optimumKnown, "The optimisation error is the part of the training error that more steps could still remove."),
-		when(hasTolerance, "Once it is under the tolerance, more training would not matter beside the sampling error."),
-		when(!optimumKnown, "The best possible fit is unknown, so a flat training error suggests convergence but does not prove it."),
+		when(optimumKnown && hasTolerance, "Once it is under the tolerance, more training would not matter beside the sampling error."),
+		when(!optimumKnown, "The best possible fit is unknown, so a training error that is flat, or under the tolerance, "+
+			"suggests convergence but does not prove it."),
 		"The dual gap is how far ζ, the helper function that takes the noise out of the error, lags behind its best value.",
 		when(len(truth.X) > 0, "The true error comes from the known model; where it levels off, more steps stop helping."))}
 }

@@ -20,10 +20,10 @@ func (r run) checkCoverage() error {
 }
 
 func (r run) coverageFinding() page.Finding {
-	f := page.Finding{Question: "Is the log enough?", Answer: notAvailable}
+	f := page.Finding{Question: "What does the log cover?", Answer: notAvailable}
 	c := r.Coverage
 	switch {
-	case c.Pairs > 0:
+	case len(c.Counts) > 0:
 		f.Answer = shareOf(c.Pairs-c.UnseenPairs, c.Pairs) + " seen"
 		f.Qualifier = "of the " + counted(c.Pairs, "state–action pair")
 		if c.ThinPairs > 0 {
@@ -44,7 +44,7 @@ func (r run) coverageFinding() page.Finding {
 
 func (r run) pairCoverage() string {
 	c := r.Coverage
-	opening := "Training saw every action in every state that the results list"
+	var opening string
 	switch {
 	case c.UnseenPairs > 0:
 		opening = fmt.Sprintf("*{Training never saw %s of the %s} (%s), so the log says nothing about those choices.",
@@ -55,10 +55,8 @@ func (r run) pairCoverage() string {
 	case c.ThinPairs > 0:
 		opening = fmt.Sprintf("Training saw every state–action pair, but *{%s of the %s fewer than %s}, which is thin evidence.",
 			typeset.Count(c.ThinPairs), typeset.Count(c.Pairs), counted(c.ThinBelow, "time"))
-	case len(c.Counts) > 0:
-		opening = "Training saw every state–action pair at least " + counted(slices.Min(c.Counts), "time") + "."
 	default:
-		opening += "."
+		opening = "Training saw every state–action pair at least " + counted(slices.Min(c.Counts), "time") + "."
 	}
 	return sentences(opening,
 		when(c.MaskedPairs > 0, "The policy leaves out (masks) "+counted(c.MaskedPairs, "pair")+

@@ -40,7 +40,7 @@ func (r run) pairsFigure() page.Figure {
 	heatMap := chart.HeatMap{
 		ColumnTitle: "State", RowTitle: "Action", Columns: labels(c.States), Rows: labels(c.Actions),
 		Classes: append([]chart.Class{
-			unseenClass: {Label: "Never seen", Color: canvas.Paper},
+			unseenClass: {Label: "Never seen" + when(unseenMasked > 0 && unseenMasked == c.UnseenPairs, " (masked)"), Color: canvas.Paper},
 			maskedClass: {Label: "Seen, but masked", Color: chart.Highlight},
 		}, countClasses...),
 		Cell: func(column, row int) int {

@@ -33,13 +33,13 @@ func (r run) interval(name string) (low, high float64, ok bool) {
 	return 0, 0, false
 }
 
-// estimate returns a quantity's value and interval, in the given format.
-func (r run) estimate(name string, format func(float64) string) string {
+// estimate returns a quantity's value and interval.
+func (r run) estimate(name string) string {
 	value, _ := r.value(name)
 	if low, high, ok := r.interval(name); ok {
-		return format(value) + " (" + format(low) + " to " + format(high) + ")"
+		return typeset.Number(value) + " (" + typeset.Number(low) + " to " + typeset.Number(high) + ")"
 	}
-	return format(value)
+	return typeset.Number(value)
 }
 
 func (r run) note(name string) string { return typeset.Prose(r.Quantities[name].Note) }

@@ -21,28 +21,30 @@ type topic struct {
 // estimate or bound that it judges.
 func (r run) topics() []topic {
 	return []topic{
-		{"*{Error.}" + when(r.Training.Projected, " ζ is not a table, so the training error is a lower bound."), []entry{
+		{"*{Error}" + when(r.Training.Projected, "   ζ is not a table, so the training error is a lower bound."), []entry{
 			{"empirical_msbe", "Training error"},
 			{"heldout_msbe", "Held-out error"},
 			{"true_msbe", "True error"},
+			{"true_risk", "True value of the objective"},
 			{"optimization_error", "Optimisation error"},
+			{"optimization_error_q", "Distance of $Q$ from optimum"},
 			{"dual_gap", "Dual gap"},
 		}},
-		{"*{Stability.} " + r.verdict().onStability, []entry{
+		{"*{Stability}   " + r.verdict().onStability, []entry{
 			{"stability", "Change in the parameters, ε"},
 			{"stability_scaled", "ε in the bounds’ coordinates"},
 			{"stability_q", "Change in $Q$ (RMS)"},
 			{"stability_policy", "Change in the policy"},
 			{"stability_slope", "Slope of log ε in log $n$"},
 		}},
-		{"*{Constants.} Their range is that along the path, not a confidence interval.", []entry{
+		{"*{Constants}   Their range is that along the path, not a confidence interval.", []entry{
 			{"L", "Smoothness $L$"},
 			{"rho", "Concavity ρ"},
 			{"mu_pl", "Polyak–Łojasiewicz μ_{PL}"},
 			{"mu_qg", "Quadratic growth μ_{QG}"},
 			{"G", "Gradient bound $G$"},
 		}},
-		{"*{Bounds.} They are not guarantees" + when(r.Training.Projected, ", and concern the projected risk") + ".", []entry{
+		{"*{Bounds}   They are not guarantees" + when(r.Training.Projected, ", and concern the projected risk") + ".", []entry{
 			{"stability_bound", "Bound on ε"},
 			{"stability_bound_minibatch", "Bound on ε, minibatch form"},
 			{"generalization_bound", "Gap bound, measured ε"},
@@ -51,17 +53,20 @@ func (r run) topics() []topic {
 			{"excess_risk_bound", "Excess-risk bound"},
 			{"true_excess_risk", "True excess risk"},
 		}},
-		{"*{Policy.}", []entry{{"true_policy_value", "True value of the policy"}}},
+		{"*{Policy}", []entry{
+			{"true_policy_value", "True value of the policy"},
+			{"unseen_weight", "Weight of unseen states"},
+		}},
 	}
 }
 
 func (r run) quantitiesSection() section {
 	table := page.Table{Columns: []page.Column{
-		{Title: "Quantity", Share: 0.255},
-		{Title: "Name in results.json", Share: 0.27, Muted: true},
+		{Title: "Quantity", Share: 0.25},
+		{Title: "Name in results.json", Share: 0.265, Muted: true},
 		{Title: "Value", Share: 0.125, Align: typeset.Right},
 		{Title: "Interval or range", Share: 0.255, Align: typeset.Right},
-		{Title: "Kind", Share: 0.095},
+		{Title: "Kind", Share: 0.105},
 	}}
 	unlisted := maps.Clone(r.Quantities)
 	addGroup := func(t topic) {
@@ -79,7 +84,7 @@ func (r run) quantitiesSection() section {
 	for _, t := range r.topics() {
 		addGroup(t)
 	}
-	others := topic{title: "*{Other quantities.}"}
+	others := topic{title: "*{Other quantities}"}
 	for _, name := range slices.Sorted(maps.Keys(unlisted)) {
 		others.entries = append(others.entries, entry{name, typeset.Label(name)})
 	}

@@ -21,8 +21,8 @@ func (r run) settingsSection() section {
 				{Share: 0.17, Muted: true}, {Share: 0.16},
 			},
 			Groups: []page.RowGroup{
-				{Title: "*{Data.}", Rows: inThrees(r.dataSettings())},
-				{Title: "*{Training.}", Rows: inThrees(r.trainingSettings())},
+				{Title: "*{Data}", Rows: inThrees(r.dataSettings())},
+				{Title: "*{Training}", Rows: inThrees(r.trainingSettings())},
 			},
 		}},
 	}

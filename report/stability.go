@@ -23,7 +23,7 @@ func (r run) stabilityFinding() page.Finding {
 	}
 	f.Answer = typeset.Number(value)
 	f.Qualifier = "change in the parameters when one " + r.replaced() + " is replaced"
-	changes := []string{"the parameters by " + r.estimate("stability", typeset.Number)}
+	changes := []string{"the parameters by " + r.estimate("stability")}
 	if change, ok := r.value("stability_q"); ok {
 		changes = append(changes, "the learned values by "+typeset.Number(change))
 	}
@@ -33,7 +33,7 @@ func (r run) stabilityFinding() page.Finding {
 	_, hasSlope := r.value("stability_slope")
 	f.Text = sentences("Training was repeated with one "+r.replaced()+" of the log replaced. On average that moved "+
 		listed(changes)+".",
-		when(hasSlope, "Against the amount of data the slope is "+r.estimate("stability_slope", typeset.Number)+
+		when(hasSlope, "Against the amount of data the slope is "+r.estimate("stability_slope")+
 			"; theory predicts −1, at which twice the data halves the change."),
 		when(value == 0, "A change of exactly zero may mean that training never used the replaced data."),
 		r.verdict().onStability)
@@ -84,7 +84,7 @@ func (r run) stabilityBySize() page.Figure {
 	curves := r.stabilityCurves(points, "Training transitions $n$")
 	curves.Bands = curves.Bands[1:] // the spread would flatten the slope, which is the point here
 	slope, hasSlope := r.value("stability_slope")
-	fit := chart.Series{Label: "Fit, slope " + typeset.Number(slope), Color: chart.Red, Dashes: chart.Dashed}
+	fit := chart.Series{Label: "Fit", Color: chart.Red, Dashes: chart.Dashed}
 	theory := chart.Series{Label: "Slope −1", Color: chart.Black, Dashes: chart.Dotted}
 	last := points[len(points)-1]
 	for _, p := range points {
@@ -96,10 +96,13 @@ func (r run) stabilityBySize() page.Figure {
 		}
 	}
 	curves.Series = append(curves.Series, fit, theory)
+	if hasSlope {
+		curves.Remarks = append(curves.Remarks, "The fit has slope "+typeset.Number(slope)+".")
+	}
 	return page.Figure{Name: "stability-size", Chart: curves, Caption: sentences(
 		"*{Stability against the amount of data}, at the end of training.",
 		when(len(theory.X) > 0, "Theory predicts a fall parallel to the dotted line, which is drawn through the last point."),
-		when(hasSlope, "The fitted slope is "+r.estimate("stability_slope", typeset.Number)+"."),
+		when(hasSlope, "The fitted slope is "+r.estimate("stability_slope")+"."),
 		when(!hasSlope, "No slope was fitted. "+r.note("stability_slope")),
 		"The last point is the mean of "+counted(last.Neighbours, "neighbour")+".")}
 }

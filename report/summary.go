@@ -18,10 +18,10 @@ func (r run) addSummary(document *page.Document) {
 	}
 	document.Banner(v.color, headline, sentences(typeset.Prose(r.Convergence.Reason), v.meaning))
 	findings := []page.Finding{r.stabilityFinding(), r.errorFinding(), r.boundsFinding(), r.coverageFinding()}
-	if _, ok := r.value("true_policy_value"); ok {
+	if value, ok := r.value("true_policy_value"); ok {
 		findings = append(findings, page.Finding{
 			Question:  "What is the policy worth?",
-			Answer:    r.estimate("true_policy_value", typeset.Number),
+			Answer:    typeset.Number(value),
 			Qualifier: "true value, from the known model",
 			Text: sentences("A known model came with this log, so the policy’s expected return can be computed.",
 				r.note("true_policy_value")),
@@ -36,7 +36,17 @@ func (r run) addSummary(document *page.Document) {
 	for _, w := range r.Warnings {
 		document.Note(typeset.Label(w.Code), typeset.Prose(w.Message))
 	}
+	document.IfRoom(func() { addTerms(document) })
 	document.EndFirstPage()
+}
+
+func addTerms(document *page.Document) {
+	document.Heading("Terms")
+	document.Note("Transition", "One step of the log: a state, the action taken, the reward and the next state.")
+	document.Note("Learned values, $Q$", "For each state and action, the discounted reward that the model expects from there "+
+		"on, with a bonus for keeping its choices varied.")
+	document.Note("Policy", "The probability of each action in each state. It favours actions of higher value.")
+	document.Note("The paper", paperTitle+".")
 }
 
 func (r run) overview() string {
@@ -45,7 +55,7 @@ func (r run) overview() string {
 		states = "continuous states of " + counted(r.Data.Features, "feature")
 	}
 	return fmt.Sprintf("A policy learned from a log of %s in %s, with %s and %s. Training used %s of the transitions. "+
-		"Ranges in brackets are 95%% intervals.", counted(r.Data.Transitions, "transition"),
+		"Ranges in parentheses are 95%% intervals.", counted(r.Data.Transitions, "transition"),
 		counted(r.Data.Episodes, "episode"), states, counted(r.Data.Actions, "action"), typeset.Count(r.N))
 }
 
@@ -63,15 +73,17 @@ func (r run) errorFinding() page.Finding {
 		text = r.heldOutError(value)
 		if r.continuous() {
 			f.Qualifier = "upper end of a bracket, on held-out data"
-		} else if value <= 0 {
-			f.Qualifier = "on held-out data; an estimate, so it can fall below zero"
+		} else if _, high, ok := r.interval("heldout_msbe"); ok && high > 0 {
+			f.Qualifier = "estimated on held-out data; it may be up to " + typeset.Number(high)
 		}
 	}
 	if value, ok := r.value("empirical_msbe"); ok {
-		text += " On the training data it is " + when(r.Training.Projected, "at least ") + typeset.Number(value) + "."
+		text += " On the training data it is " + when(r.Training.Projected, "at least ") + typeset.Number(value) +
+			when(r.Training.Loss == "paper", ", by the paper’s loss, which assumes that rewards are not random") + "."
 	}
 	if value, ok := r.value("true_msbe"); ok {
-		text += " The known model puts the true error at " + typeset.Number(value) + "."
+		text += " The known model puts the true error at " + typeset.Number(value) +
+			when(r.Coverage.MaskedPairs > 0, ", masked pairs aside") + "."
 	}
 	f.Text = sentences(text, r.projectionCaveat(), "A small error does not by itself show that the policy is good.")
 	return f
@@ -83,14 +95,14 @@ func (r run) heldOutError(value float64) string {
 	low, high, bounded := r.interval("heldout_msbe")
 	if r.continuous() {
 		return sentences(opening+"can only be bracketed, because no state repeats"+
-			when(bounded, ": from "+typeset.Number(low)+" to "+typeset.Number(high))+".",
-			"That is not a 95% interval, and its upper end, the TD error, also counts the noise in the transitions.")
+			when(bounded, ": from "+typeset.Number(low)+" to "+typeset.Number(high)+", allowing for sampling error")+".",
+			"The figure of "+typeset.Number(value)+" is the TD error, which errs high because it counts the noise in the transitions too.")
 	}
-	return sentences(opening+"is "+r.estimate("heldout_msbe", typeset.Number)+".",
+	return sentences(opening+"is "+r.estimate("heldout_msbe")+".",
 		when(!bounded, "It has no interval. "+r.note("heldout_msbe")),
 		when(bounded && low <= 0 && high > 0,
 			"These data cannot tell it from zero, nor rule out "+typeset.Number(high)+"."),
 		when(value < 0, "The true error is never negative, but an unbiased estimate of it can be."),
-		when(r.Coverage.HeldOutMasked > 0, "This leaves out the "+typeset.Percent(r.Coverage.HeldOutMasked)+
-			" of held-out transitions that fall on masked pairs."))
+		when(r.Coverage.HeldOutMasked > 0, "It leaves out what cannot be scored, such as the "+
+			typeset.Percent(r.Coverage.HeldOutMasked)+" of held-out transitions on masked pairs."))
 }

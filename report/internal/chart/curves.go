@@ -3,6 +3,7 @@ package chart
 import (
 	"image/color"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
@@ -53,9 +54,8 @@ type Band struct {
 
 // Level is a horizontal line to compare the series with.
 type Level struct {
-	Label  string
-	Y      float64
-	Dashes []vg.Length
+	Label string
+	Y     float64
 }
 
 // curvesLayout is the part of a chart that its axes can show.
@@ -68,11 +68,12 @@ type curvesLayout struct {
 
 func (s Series) pen() canvas.Pen { return canvas.Pen{Color: s.Color, Width: 1.2, Dashes: s.Dashes} }
 
-func (l Level) pen() canvas.Pen { return canvas.Pen{Color: canvas.Muted, Width: 0.7, Dashes: l.Dashes} }
+var levelPen = canvas.Pen{Color: canvas.Muted, Width: 0.7, Dashes: []vg.Length{6, 2, 1, 2}}
 
 func (c Curves) layOut() curvesLayout {
 	l := curvesLayout{Curves: c, x: newScale(!c.X.Linear), y: newScale(!c.Y.Linear)}
 	l.frame.remarks = slices.Clone(c.Remarks)
+	var leftOff []string
 	for _, s := range c.Series {
 		shown := 0
 		for i := range s.X {
@@ -86,9 +87,11 @@ func (c Curves) layOut() curvesLayout {
 			l.frame.keys = append(l.frame.keys, key{label: s.Label, pen: s.pen(), marker: s.Marker})
 		}
 		if shown < len(s.X) {
-			l.remark(s.Label + ": " + typeset.Count(len(s.X)-shown) + " of " + typeset.Count(len(s.X)) +
-				" points left off (zero or less).")
+			leftOff = append(leftOff, typeset.Count(len(s.X)-shown)+" of "+typeset.Count(len(s.X))+" ("+s.Label+")")
 		}
+	}
+	if len(leftOff) > 0 {
+		l.remark("Points at or below zero are left off: " + strings.Join(leftOff, ", ") + ".")
 	}
 	if l.blank = l.y.empty(); l.blank {
 		return l
@@ -112,11 +115,11 @@ func (c Curves) layOut() curvesLayout {
 	}
 	for _, level := range c.Levels {
 		if !l.y.shows(level.Y) {
-			l.remark(level.Label + ": left off (zero or less).")
+			l.remark(level.Label + " is at or below zero and is left off.")
 			continue
 		}
 		l.y.include(level.Y)
-		l.frame.keys = append(l.frame.keys, key{label: level.Label, pen: level.pen()})
+		l.frame.keys = append(l.frame.keys, key{label: level.Label, pen: levelPen})
 	}
 	l.x, l.y = l.x.padded(), l.y.padded()
 	return l
@@ -188,7 +191,7 @@ func (l curvesLayout) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 	for _, level := range l.Levels {
 		if y := c.Y(l.y.fraction(level.Y)); l.y.shows(level.Y) {
-			level.pen().Line(c, c.Min.X, y, c.Max.X, y)
+			levelPen.Line(c, c.Min.X, y, c.Max.X, y)
 		}
 	}
 	for _, s := range l.Series {

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"image/color"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -29,7 +30,7 @@ type key struct {
 const (
 	sampleWidth vg.Length = 15
 	sampleGap   vg.Length = 4
-	keyGap      vg.Length = 11
+	keyGap      vg.Length = 10
 	frameGap    vg.Length = 5
 )
 
@@ -50,9 +51,7 @@ func (f frame) layOut(width vg.Length) (offsets []vg.Point, height vg.Length) {
 }
 
 func (f frame) remarkLines(width vg.Length) (lines []typeset.Line, height vg.Length) {
-	for _, remark := range f.remarks {
-		lines = append(lines, tickText.Wrap(remark, width)...)
-	}
+	lines = tickText.Wrap(strings.Join(f.remarks, " "), width)
 	if len(lines) == 0 {
 		return nil, 0
 	}

@@ -76,7 +76,7 @@ func (h HeatMap) tile(width vg.Length) tiling {
 	t.across = divideUp(columns, t.strips)
 	room := (tallestMap/vg.Length(t.strips) - stripFooter) / vg.Length(rows)
 	if room >= smallestCell && t.strips <= 6 {
-		t.preferredTileHeight = min(room, 20, max(11, t.width/vg.Length(t.across)))
+		t.preferredTileHeight = min(room, 24, max(11, 130/vg.Length(rows)))
 		return t
 	}
 	t.strips = 1

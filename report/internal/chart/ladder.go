@@ -49,20 +49,21 @@ const (
 func (l Ladder) layOut() (f frame, axis scale, rungs []Rung) {
 	f.remarks, axis = slices.Clone(l.Remarks), newScale(true)
 	var symbols []Symbol
-	cut := false
+	var cut, unmarked bool
 	for _, group := range l.Groups {
 		rungs = append(rungs, group.Rungs...)
 	}
 	for _, r := range rungs {
-		if !axis.shows(r.Value) {
-			continue
-		}
 		axis.include(r.Value, r.Low, r.High)
-		cut = cut || r.Low < r.High && !axis.shows(r.Low)
+		cut = cut || axis.shows(r.High) && !axis.shows(r.Low)
+		unmarked = unmarked || !axis.shows(r.Value)
 		if !slices.Contains(symbols, r.Symbol) {
 			symbols = append(symbols, r.Symbol)
 			f.keys = append(f.keys, key{label: r.Symbol.Label, pen: canvas.Pen{Color: r.Symbol.Color}, marker: r.Symbol.Marker})
 		}
+	}
+	if unmarked {
+		f.remarks = append(f.remarks, "A value of zero or less is left off the axis.")
 	}
 	if cut {
 		f.remarks = append(f.remarks, "An interval that reaches zero runs to the left edge.")
@@ -116,16 +117,13 @@ func (l Ladder) Draw(c draw.Canvas) {
 }
 
 func (r Rung) draw(c draw.Canvas, axis scale, y vg.Length) {
-	if !axis.shows(r.Value) {
-		write(c, tickText.Line("left off (zero or less)").Shorten(c.Size().X), c.Min.X, y, typeset.Left)
-		return
-	}
-	x := c.X(axis.fraction(r.Value))
 	canvas.Pen{Color: canvas.Rule, Width: 0.5, Dashes: Dotted}.Line(c, c.Min.X, y, c.Max.X, y)
-	if r.Low < r.High {
+	if r.Low < r.High && axis.shows(r.High) {
 		canvas.Pen{Color: r.Symbol.Color, Width: 1.2}.Line(c, c.X(axis.fraction(r.Low)), y, c.X(axis.fraction(r.High)), y)
 	}
-	r.Symbol.Marker.draw(c, vg.Point{X: x, Y: y}, r.Symbol.Color, 2.6)
+	if axis.shows(r.Value) {
+		r.Symbol.Marker.draw(c, vg.Point{X: c.X(axis.fraction(r.Value)), Y: y}, r.Symbol.Color, 2.6)
+	}
 }
 
 func drawLadderAxis(c draw.Canvas, axis scale) {

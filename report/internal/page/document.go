@@ -28,6 +28,8 @@ type Document struct {
 	title   string
 	blocks  []block
 	figures int
+	// introduction is the index of the first block since the last heading or figure.
+	introduction int
 }
 
 // block is a band across the page that is never split.
@@ -39,15 +41,23 @@ type block struct {
 	keep bool
 	// leavesFirstPage starts a new page unless the first is already past.
 	leavesFirstPage bool
-	// header is repeated above the block if that opens a page.
-	header *block
-	draw   func(c *canvas.PDF, top, height vg.Length)
+	// headers are repeated above the block if that opens a page.
+	headers []block
+	draw    func(c *canvas.PDF, top, height vg.Length)
 }
 
 // New returns an empty document, whose title stands at the foot of each page.
 func New(title string) *Document { return &Document{title: title} }
 
 func (d *Document) add(blocks ...block) { d.blocks = append(d.blocks, blocks...) }
+
+// IfRoom keeps what add adds only if that takes no further page.
+func (d *Document) IfRoom(add func()) {
+	before, pages := *d, len(d.paginate())
+	if add(); len(d.paginate()) > pages {
+		*d = before
+	}
+}
 
 // EndFirstPage moves on to the second page. If the first has overflowed, the
 // text just runs on, and so leaves no page nearly empty.
@@ -95,8 +105,8 @@ func (d *Document) paginate() []*sheet {
 		}
 		current = new(sheet)
 		sheets = append(sheets, current)
-		if next.header != nil {
-			current.place(*next.header)
+		for _, header := range next.headers {
+			current.place(header)
 		}
 	}
 	for rest := d.blocks; len(rest) > 0; {

@@ -23,7 +23,8 @@ const gutter vg.Length = 20
 // FigureWidth returns the width of each of count figures side by side.
 func FigureWidth(count int) vg.Length { return (Width+gutter)/vg.Length(count) - gutter }
 
-// Figures adds figures side by side, and numbers them.
+// Figures adds figures side by side and numbers them. They stay on one page with
+// the heading and text that introduce them.
 func (d *Document) Figures(figures ...Figure) {
 	const captionGap = 6
 	width := FigureWidth(len(figures))
@@ -36,6 +37,10 @@ func (d *Document) Figures(figures ...Figure) {
 		chartHeight = max(chartHeight, f.Chart.Height(width))
 		captionHeight = max(captionHeight, captions[i].height())
 	}
+	for i := d.introduction; i < len(d.blocks); i++ {
+		d.blocks[i].keep = true
+	}
+	d.introduction = len(d.blocks) + 1
 	d.add(block{
 		before: 10,
 		height: chartHeight + captionGap + captionHeight,

@@ -1,13 +1,16 @@
 package page
 
 import (
+	"slices"
+
 	"gonum.org/v1/plot/vg"
 
 	"ballast/report/internal/canvas"
 	"ballast/report/internal/typeset"
 )
 
-// Table is rows of cells that wrap. Its header is repeated on each page.
+// Table is rows of cells that wrap. Its header, and the title of a group that
+// runs on, are repeated on each page.
 type Table struct {
 	Columns []Column
 	Groups  []RowGroup
@@ -23,7 +26,7 @@ type Column struct {
 	Muted bool
 }
 
-// RowGroup is rows under a title, which may be empty.
+// RowGroup is rows under a title.
 type RowGroup struct {
 	Title string
 	Rows  []Row
@@ -42,29 +45,26 @@ const (
 
 // Table adds a table.
 func (d *Document) Table(t Table) {
-	var header *block
-	gap := block{before: 7, keep: true, draw: space(0).draw}
-	d.add(gap)
+	var headers []block
 	if t.Columns[0].Title != "" {
-		header = t.header()
-		d.add(*header)
+		headers = append(headers, t.header())
 	}
+	d.add(block{before: 7, keep: true, draw: space(0).draw})
+	d.add(headers...)
 	for _, group := range t.Groups {
-		var blocks []block
-		if group.Title != "" {
-			blocks = append(blocks, groupTitle(group.Title))
-		}
+		title := groupTitle(group.Title)
+		title.headers = headers
+		d.add(title)
 		for _, row := range group.Rows {
-			blocks = append(blocks, t.row(row)...)
-		}
-		for _, b := range blocks {
-			b.header = header
-			d.add(b)
+			for _, b := range t.row(row) {
+				b.headers = slices.Concat(headers, []block{title})
+				d.add(b)
+			}
 		}
 	}
 }
 
-func (t Table) header() *block {
+func (t Table) header() block {
 	titles := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
 		titles[i] = "*{" + c.Title + "}"
@@ -75,7 +75,7 @@ func (t Table) header() *block {
 	header.underlay(func(c *canvas.PDF, top, height vg.Length) {
 		canvas.Pen{Color: canvas.Ink, Width: 0.7}.Line(c, left, top-height+0.35, left+Width, top-height+0.35)
 	})
-	return &header
+	return header
 }
 
 func groupTitle(markup string) block {

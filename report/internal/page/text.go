@@ -97,6 +97,7 @@ func (d *Document) Title(subtitle string) {
 // Heading opens a section, and lists it in the viewer's outline.
 func (d *Document) Heading(markup string) {
 	heading := newColumn(headingText, markup, 0, Width)
+	d.introduction = len(d.blocks)
 	d.add(block{before: 16, height: heading.height(), keep: true, draw: func(c *canvas.PDF, top, _ vg.Length) {
 		heading.draw(c, top)
 		c.Bookmark(headingText.Line(markup).String(), top)
