@@ -6,44 +6,44 @@ import "ballast/datasets"
 // empty is inferred from the conventional names, and "none" says that the log
 // has no such column. Letter case does not matter.
 type Columns struct {
-	Episode string `json:"episode,omitempty" yaml:"episode"`
-	Step    string `json:"step,omitempty" yaml:"step"`
+	Episode string `json:"episode,omitempty"`
+	Step    string `json:"step,omitempty"`
 	// State lists columns, lists, nested objects, or patterns like "sensor_*".
-	State  []string `json:"state,omitempty" yaml:"state"`
-	Action string   `json:"action,omitempty" yaml:"action"`
-	Reward string   `json:"reward,omitempty" yaml:"reward"`
+	State  []string `json:"state,omitempty"`
+	Action string   `json:"action,omitempty"`
+	Reward string   `json:"reward,omitempty"`
 	// NextState follows the order of State. Without it, the next state is the
 	// state of the episode's next row.
-	NextState  []string `json:"next_state,omitempty" yaml:"next_state"`
-	Terminal   string   `json:"terminal,omitempty" yaml:"terminal"`
-	Truncated  string   `json:"truncated,omitempty" yaml:"truncated"`
-	Propensity string   `json:"propensity,omitempty" yaml:"propensity"`
+	NextState  []string `json:"next_state,omitempty"`
+	Terminal   string   `json:"terminal,omitempty"`
+	Truncated  string   `json:"truncated,omitempty"`
+	Propensity string   `json:"propensity,omitempty"`
 }
 
 // Options say which logs to read and how. Start from [DefaultOptions].
 type Options struct {
 	// Logs are files, folders and globs.
-	Logs    []string `json:"logs" yaml:"-"`
-	Columns Columns  `json:"columns" yaml:"-"`
+	Logs    []string `json:"logs"`
+	Columns Columns  `json:"columns"`
 	// States is "auto", "discrete" or "continuous".
-	States string `json:"states" yaml:"states"`
+	States string `json:"states"`
 	// TimeLimit is the step count at which an episode's end is a truncation
 	// rather than terminal; 0 means there is none. With no episode column, 1
 	// makes every row an episode.
-	TimeLimit int `json:"time_limit" yaml:"time_limit"`
+	TimeLimit int `json:"time_limit"`
 	// OnBadRow is "fail", or "skip" to leave the row out, count it, and link
 	// nothing across it.
-	OnBadRow string `json:"on_bad_row" yaml:"on_bad_row"`
+	OnBadRow string `json:"on_bad_row"`
 	// Fill gives, by column or pattern, the value of cells that are empty, NaN
 	// or infinite.
-	Fill map[string]string `json:"fill,omitempty" yaml:"fill"`
+	Fill map[string]string `json:"fill,omitempty"`
 	// EpisodeScope is "file" when episode ids restart in each file, "global"
 	// when episodes span files, or "auto" to join an episode across files only
 	// where it plainly continues.
-	EpisodeScope string `json:"episode_scope" yaml:"episode_scope"`
+	EpisodeScope string `json:"episode_scope"`
 	// Progress, if not nil, is told how many of the logs' bytes have been read.
 	// It starts again from 0 when the logs need another pass.
-	Progress func(done, total int64) `json:"-" yaml:"-"`
+	Progress func(done, total int64) `json:"-"`
 }
 
 // DefaultOptions returns the options that infer everything and skip nothing.

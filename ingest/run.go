@@ -1,2 +1,107 @@
 // Package ingest turns logs of decisions into the table of transitions.
+//
+// A format's reader yields batches of cells, a decoder checks them and makes
+// rows, and a linker makes rows into transitions, which stream to disk. What
+// the columns hold is guessed from the first batch and surveyed throughout. If
+// the guess proves wrong, or the rows prove out of order, the logs are read
+// again, so the result never depends on a guess.
 package ingest
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"ballast/datasets"
+	"ballast/datasets/store"
+	"ballast/ingest/internal/roles"
+	"ballast/ingest/internal/rows"
+)
+
+// Run reads the logs and writes [datasets.TransitionsFile], [SourcesFile] and
+// [SummaryFile] into the existing folder dir. A fault in the logs or options is
+// a [datasets.InputError]. After an error, dir may hold incomplete files.
+func Run(ctx context.Context, o Options, dir string) (*Summary, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	files, err := Files(o.Logs)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{options: o, settings: roles.Settings(o.Columns), dir: dir, files: files, shortNames: shortNames(files)}
+	for _, file := range files {
+		info, err := os.Stat(file)
+		if err != nil {
+			return nil, unreadable(file, err)
+		}
+		j.totalBytes += info.Size()
+	}
+	for {
+		summary, err := (&pass{job: j}).run(ctx)
+		if errors.Is(err, errAgain) {
+			continue
+		}
+		if err == nil {
+			err = store.WriteJSON(filepath.Join(dir, SummaryFile), summary)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return summary, nil
+	}
+}
+
+// errAgain ends a pass that has changed the job's plan. Each change adds column
+// names, fixes the shape for them, or turns sorting on, so passes are few.
+var errAgain = errors.New("the logs must be read again")
+
+// job is what outlasts a pass over the logs: its inputs, and the plan so far.
+type job struct {
+	options    Options
+	settings   roles.Settings
+	dir        string
+	files      []string
+	shortNames []string
+	totalBytes int64
+
+	names   []string // of the columns met in any file
+	folded  map[string]bool
+	roles   roles.Roles
+	columns []string    // those of roles
+	shape   *rows.Shape // nil until the whole log has been surveyed
+	sorting bool
+}
+
+// learn adds column names, and reports whether that changed the roles.
+func (j *job) learn(names []string) (changed bool, err error) {
+	before := len(j.names)
+	for _, name := range names {
+		if !j.folded[roles.Fold(name)] {
+			j.names = append(j.names, name)
+		}
+	}
+	if j.folded == nil {
+		j.folded = make(map[string]bool)
+	} else if len(j.names) == before {
+		return false, nil
+	}
+	for _, name := range j.names[before:] {
+		j.folded[roles.Fold(name)] = true
+	}
+	found, err := roles.Infer(j.names, j.settings, j.options.TimeLimit == 1)
+	if err != nil || found.Equal(j.roles) {
+		return false, err
+	}
+	j.roles, j.columns, j.shape = found, found.Columns(), nil
+	return true, nil
+}
+
+// inFile completes an error that does not yet name its file.
+func inFile(file string, err error) error {
+	if fault, ok := errors.AsType[*datasets.InputError](err); ok && fault.File == "" {
+		fault.File = file
+	}
+	return err
+}

@@ -1,0 +1,214 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"ballast/datasets"
+	"ballast/ingest/internal/episodes"
+	"ballast/ingest/internal/roles"
+	"ballast/ingest/internal/rows"
+)
+
+// maxIndicatorCells bounds the table that categories expand to, at 8 GB.
+const maxIndicatorCells = 500_000_000
+
+// summarise reports a finished pass, or refuses a result that is of no use.
+func (p *pass) summarise() (*Summary, error) {
+	counts := &p.linker.Counts
+	s := &Summary{
+		Format: summaryFormat, RowsRead: p.rowsRead, Transitions: counts.Transitions, Episodes: counts.Episodes,
+		Terminals: counts.Terminals, Dropped: counts.Dropped, States: "continuous",
+		Columns: Columns(p.roles.Settings), Notes: p.notes(), Warnings: []datasets.Warning{},
+	}
+	if len(p.filler.Filled) > 0 {
+		s.Filled = p.filler.Filled
+	}
+	if p.guess.Discrete {
+		s.States = "discrete"
+	}
+	if s.Transitions == 0 {
+		return nil, p.noTransitions()
+	}
+	if categories := int64(len(p.decoder.States.Names)); !p.guess.Discrete && categories*s.Transitions > maxIndicatorCells {
+		return nil, &datasets.InputError{
+			File: p.files[0], Problem: fmt.Sprintf("the text columns of the state hold %d categories, too many to give each a feature", categories),
+			Remedy: "leave identifiers and free text out of columns.state",
+		}
+	}
+	var unused []string
+	for i, action := range p.decoder.Actions.Names {
+		switch {
+		case p.output.used(i):
+			s.Actions = append(s.Actions, action)
+		case counts.Skipped[int32(i)]:
+			return nil, &datasets.InputError{
+				Problem: fmt.Sprintf("ingest.on_bad_row: skip would erase the action %q, which no other row gives (the first bad row: %v)", action, p.firstBad),
+				Remedy:  "correct or remove its rows, or give their empty cells a value with ingest.fill",
+			}
+		default:
+			unused = append(unused, action)
+		}
+	}
+	slices.SortFunc(s.Actions, datasets.CompareLabels)
+	if len(unused) > 0 {
+		s.warn("action-dropped", "the action %s is only in rows that have no next state, and is left out; if it ends an episode, flag those rows in columns.terminal", roles.List(unused))
+	}
+	p.warnOfRows(s)
+	p.warnOfEpisodes(s)
+	p.warnOfStates(s)
+	return s, nil
+}
+
+func (s *Summary) warn(code, format string, args ...any) {
+	s.Warnings = append(s.Warnings, datasets.Warningf(code, format, args...))
+}
+
+const stepsRemedy = "if the steps are times or skip by design, take rows in the file's order with columns.step: none"
+
+func (p *pass) noTransitions() error {
+	fault := &datasets.InputError{
+		File: p.files[0], Problem: "no row gives a transition: none is terminal or has a next state",
+		Remedy: "check columns.episode, columns.terminal and columns.next_state; for one-step episodes, " +
+			"set ingest.time_limit to 1 and columns.episode to none",
+	}
+	if p.firstBad != nil {
+		fault.Problem, fault.Remedy = fmt.Sprintf("no transition is left once bad rows are skipped (the first: %v)", p.firstBad), "correct them, or see ingest.fill"
+	} else if p.linker.Counts.Gaps.Count > 0 {
+		fault.Problem, fault.Remedy = "no row gives a transition: no step is followed by the next whole number", stepsRemedy
+	}
+	return fault
+}
+
+func (p *pass) notes() []string {
+	notes := []string{fmt.Sprintf("read %s as %s", counted(int64(len(p.files)), "file"), strings.Join(p.formats, "; "))}
+	note := func(applies bool, text string) {
+		if applies {
+			notes = append(notes, text)
+		}
+	}
+	r, oneStep := p.roles, p.options.TimeLimit == 1 && p.roles.Episode == ""
+	note(p.sorter != nil, "the rows were put in episode order")
+	note(p.guess.Steps > rows.Counter, r.Step+" gives the order only, so missing steps cannot be noticed")
+	note(r.Start != "", r.Start+" marks the first row of each episode")
+	note(oneStep, "each row is an episode of one step")
+	note(r.Terminal == "" && !oneStep, "there is no terminal column, so no episode ends for good")
+	note(len(r.NextState) == 0 && !oneStep, "each next state is the state in the episode's next row")
+	unused := p.unusedColumns()
+	note(len(unused) > 0, "not used: "+roles.List(unused))
+	return notes
+}
+
+func (p *pass) unusedColumns() []string {
+	used := map[string]bool{"": true}
+	for _, column := range p.columns {
+		used[column] = true
+	}
+	return slices.DeleteFunc(slices.Clone(p.names), func(name string) bool { return used[name] })
+}
+
+func (p *pass) place(s episodes.Sightings) string {
+	return fmt.Sprintf("%s, row %d", p.shortNames[s.File], s.Line)
+}
+
+func (p *pass) warnOfRows(s *Summary) {
+	counts := &p.linker.Counts
+	if len(p.emptyFiles) > 0 {
+		s.warn("empty-file", "nothing is in %s", roles.List(p.emptyFiles))
+	}
+	if p.firstBad != nil {
+		s.warn("rows-skipped", "skipped %s that could not be read (the first: %v)", counted(counts.Dropped[episodes.BadRow], "row"), p.firstBad)
+	}
+	if gaps := counts.Gaps; gaps.Count > 0 {
+		s.warn("step-gaps", "the steps have %s (the first after %s), and nothing is linked across one; %s", counted(gaps.Count, "gap"), p.place(gaps), stepsRemedy)
+	}
+	if unchained := counts.Unchained; unchained.Count > 0 && (p.roles.Episode != "" || p.roles.Step != "") {
+		s.warn("next-state-differs", "in %d of %d rows (the first: %s) the next state is not the state of the episode's next row; "+
+			"it is used as given, so check columns.next_state and columns.episode", unchained.Count, counts.Chained, p.place(unchained))
+	}
+	if label := cmp.Or(p.decoder.Actions.Recoded, p.decoder.Parts.Recoded); label != "" {
+		s.warn("not-utf8", "some labels are not UTF-8 and were read as Windows-1252, such as %q; if that looks wrong, save the log as UTF-8", label)
+	}
+}
+
+func (p *pass) warnOfEpisodes(s *Summary) {
+	counts, limit := &p.linker.Counts, int64(p.options.TimeLimit)
+	// Episodes that end by chance seldom tie for the greatest length.
+	tied := counts.TerminalAtLongest
+	many := tied >= 3 && 20*tied >= counts.Ended || tied == 2 && counts.Ended == 2
+	if many && limit == 0 && counts.Truncations == 0 && counts.Longest > 1 {
+		s.warn("possible-time-limit", "%d of %d episodes end after exactly %d steps and none lasts longer; they are taken as terminal, "+
+			"so if a time limit cut them short, set ingest.time_limit to %[3]d", tied, counts.Ended, counts.Longest)
+	}
+	if limit > 0 && counts.Longest > limit {
+		s.warn("past-time-limit", "an episode has %d steps, though ingest.time_limit is %d", counts.Longest, limit)
+	}
+	if after := counts.AfterEnd; after.Count > 0 {
+		s.warn("rows-after-end", "in %s (the first: %s) an episode's id goes on after its end, and a new episode was started; "+
+			"if those rows are padding, remove them", counted(after.Count, "place"), p.place(after))
+	}
+	if cut := counts.CutAtFileEnd; cut.Count > 0 {
+		s.warn("cut-at-file-end", "%s ended in mid-episode (the first: %s), and the next file started a new one; "+
+			"set ingest.episode_scope to global if episodes span files, or to file if not", counted(cut.Count, "file"), p.place(cut))
+	}
+	r, unused := p.roles, p.unusedColumns()
+	if roles.Fold(r.Terminal) == "is_terminal" && len(r.NextState) == 0 && len(roles.Select("is_last", unused)) > 0 {
+		s.warn("final-observation-rows", "is_terminal is read as marking an episode's last action; "+
+			"if it marks an extra row with only the final state, as in RLDS, move the flag up a row and remove the extra one")
+	}
+	if r.Episode != "" || p.settings.Episode != "" || len(r.NextState) > 0 || limit == 1 {
+		return
+	}
+	if i := slices.IndexFunc(unused, roles.IsIdentifier); i >= 0 {
+		s.warn("possible-episode-column", "no episode column is named, so each row is taken to lead to the next; "+
+			"if %q tells episodes apart, name it in columns.episode, or else set that to none", unused[i])
+	} else if counts.Ended <= int64(len(p.files)) && counts.Terminals+counts.Truncations == 0 {
+		s.warn("one-trajectory", "nothing marks episodes, so each row is taken to lead to the next; "+
+			"if the log holds several, name their column in columns.episode, or else set that to none")
+	}
+}
+
+// amount matches text that is a number with a sign, a unit or marks around it.
+var amount = regexp.MustCompile(`^[-+(]?[$€£]?\d+([.,]\d+)+ ?[-)%$€£\pL]{0,3}$|^[$€£]\d+$|^\d+ ?%$`)
+
+func (p *pass) warnOfStates(s *Summary) {
+	for _, j := range p.output.constant {
+		s.warn("constant-feature", "the feature %q has the same value in every state, so nothing can be learned from it", p.output.parts[j])
+	}
+	if states := int64(len(p.decoder.States.Names)); states > 100 && 2*states > s.Transitions {
+		remedy := "leave identifiers and free text out of columns.state"
+		if p.guess.Discrete {
+			remedy = "if they are measurements, set ingest.states to continuous"
+		}
+		s.warn("states-hardly-repeat", "%d transitions hold %d different state labels, so little is known of each; %s", s.Transitions, states, remedy)
+	}
+	parts := p.decoder.Parts
+	if i := slices.IndexFunc(parts.Names, amount.MatchString); i >= 0 && p.options.States != "discrete" {
+		s.warn("numbers-as-labels", "the state holds text such as %q, which is read as a label; if it is a quantity, write it as a plain number like 1234.5", parts.Names[i])
+	}
+	if a, b := lookAlike(s.Actions); a != "" {
+		s.warn("similar-labels", "%q and %q are read as different actions; if they are one, spell them alike", a, b)
+	}
+	if a, b := lookAlike(parts.Names); a != "" {
+		s.warn("similar-labels", "%q and %q are read as different states; if they are one, spell them alike", a, b)
+	}
+}
+
+// lookAlike returns two labels that differ only in case, width, a final period
+// or leading zeros, if there are any.
+func lookAlike(labels []string) (string, string) {
+	byKey := make(map[string]string, len(labels))
+	for _, label := range labels {
+		key := strings.TrimLeft(strings.TrimSuffix(strings.ToLower(norm.NFKC.String(label)), "."), "0")
+		if other, found := byKey[key]; found {
+			return other, label
+		}
+		byKey[key] = label
+	}
+	return "", ""
+}

@@ -1,0 +1,242 @@
+// Package episodes is the one place that knows how rows become episodes and
+// transitions, whatever format they came from.
+package episodes
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+
+	"ballast/ingest/internal/rows"
+)
+
+// ErrUnordered says that the rows must go through a [Sorter] first.
+var ErrUnordered = errors.New("the rows are not in episode order")
+
+// The reasons for which a row gives no transition.
+const (
+	NoSuccessor  = "no_successor"
+	StepGap      = "step_gap"
+	BadRow       = "bad_row"
+	BeforeBadRow = "before_bad_row"
+)
+
+// Rules describe a log.
+type Rules struct {
+	Shape rows.Shape
+	// Width is the number of values in a state.
+	Width int
+	// HasEpisodes and HasNext say whether the log has such columns.
+	HasEpisodes, HasNext bool
+	TimeLimit            int64
+	Scope                string // "auto", "file" or "global"
+	// Files and EpisodeLabel name a row's file and episode.
+	Files        []string
+	EpisodeLabel func(int64) string
+}
+
+// Transition is a row that has found its next state. It lasts for one call.
+type Transition struct {
+	Row         *rows.Row
+	Episode     string
+	Step        int64
+	State, Next []float64 // Next is nil on a terminal row that has none
+	Terminal    bool
+}
+
+// Linker turns rows in episode order into transitions, holding one row back.
+type Linker struct {
+	Counts Counts
+
+	rules  Rules
+	emit   func(*Transition) error
+	sorted bool
+
+	holding bool
+	held    rows.Row
+	values  []float64
+	current episode
+	started int64             // episodes so far
+	seen    map[identity]bits // by identity with the episode divided by 64
+	lost    []int64           // indices of lost rows, ascending
+	out     Transition
+}
+
+// identity tells episodes apart, where the log has an episode column.
+type identity struct {
+	file    int32
+	episode int64
+}
+
+type bits uint64
+
+type episode struct {
+	label   string
+	part    int   // 2 and up when rows follow an end under the same id
+	length  int64 // steps up to the held row, counting those that are missing
+	emitted bool
+}
+
+// NewLinker returns a linker that passes each transition to emit.
+func NewLinker(rules Rules, emit func(*Transition) error) *Linker {
+	return &Linker{rules: rules, emit: emit, seen: make(map[identity]bits), Counts: Counts{Dropped: make(map[string]int64)}}
+}
+
+func (r *Rules) identity(row *rows.Row) identity {
+	if r.Scope == "file" {
+		return identity{row.File, row.Episode}
+	}
+	return identity{0, row.Episode}
+}
+
+// Add takes the next rows of the log.
+func (l *Linker) Add(block *rows.Block) error {
+	for i := range block.Rows {
+		if err := l.add(&block.Rows[i], block.Values(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish settles the last row.
+func (l *Linker) Finish() error {
+	if !l.holding {
+		return nil
+	}
+	return l.settle(newEpisode, nil, nil)
+}
+
+func (l *Linker) add(row *rows.Row, values []float64) error {
+	if row.Health == rows.Lost {
+		l.lost = append(l.lost, row.Index)
+		l.Counts.Dropped[BadRow]++
+		l.Counts.noteSkipped(row.Action)
+		return nil
+	}
+	link, steps := newEpisode, int64(0)
+	if l.holding {
+		var err error
+		if link, steps, err = l.relate(row); err != nil {
+			return err
+		}
+		if err := l.settle(link, row, values); err != nil {
+			return err
+		}
+	}
+	switch link {
+	case newEpisode:
+		if l.rules.HasEpisodes && !l.sorted && l.seenBefore(row) {
+			return ErrUnordered
+		}
+		l.begin(row, 1)
+	case afterEnd:
+		l.Counts.AfterEnd.note(row)
+		l.begin(row, l.current.part+1)
+	default:
+		l.current.length += steps
+	}
+	l.holding, l.held, l.values = true, *row, append(l.values[:0], values...)
+	return nil
+}
+
+// seenBefore records the row's episode. Consecutive ids share an entry, which
+// keeps memory about flat even when every row is an episode.
+func (l *Linker) seenBefore(row *rows.Row) bool {
+	key, bit := l.rules.identity(row), bits(1)<<(row.Episode&63)
+	key.episode >>= 6
+	before := l.seen[key]
+	l.seen[key] = before | bit
+	return before&bit != 0
+}
+
+func (l *Linker) begin(row *rows.Row, part int) {
+	label := strconv.FormatInt(l.started, 10)
+	if l.rules.HasEpisodes {
+		label = l.rules.EpisodeLabel(row.Episode)
+		if file := l.rules.identity(row).file; file > 0 {
+			label += "@" + strconv.Itoa(int(file)+1)
+		}
+		if part > 1 {
+			label += "#" + strconv.Itoa(part)
+		}
+	}
+	l.started++
+	l.current = episode{label: label, part: part, length: 1}
+}
+
+// atLimit reports whether the held row is the last that the time limit allows.
+func (l *Linker) atLimit() bool {
+	last := l.rules.Shape.LastStep
+	return l.current.length == l.rules.TimeLimit || last > 0 && l.held.Step == last
+}
+
+func (l *Linker) isTerminal() bool {
+	if l.rules.TimeLimit == 1 && !l.rules.HasEpisodes && !l.rules.HasNext {
+		return true // each row is a whole episode, as in a bandit's log
+	}
+	return l.held.End == rows.Terminal && !l.atLimit()
+}
+
+// settle emits or drops the held row, now that the following one is known.
+func (l *Linker) settle(link link, following *rows.Row, values []float64) error {
+	row, width, terminal := &l.held, l.rules.Width, l.isTerminal()
+	if link == newEpisode || link == afterEnd {
+		l.Counts.endEpisode(l.current.length, terminal, row.End == rows.Truncated)
+	}
+	if link == gap {
+		l.Counts.Gaps.note(row)
+	}
+	var next []float64
+	switch {
+	case row.Health != rows.Sound:
+		return l.drop(BadRow)
+	case row.HasNext:
+		next = l.values[width:]
+		if link == adjacent && following.Health == rows.Sound {
+			if l.Counts.Chained++; !l.sameState(next, values[:width]) {
+				l.Counts.Unchained.note(row)
+			}
+		}
+	case terminal:
+	case link == gap:
+		return l.drop(StepGap)
+	case link == acrossLost || link == adjacent && following.Health != rows.Sound:
+		return l.drop(BeforeBadRow)
+	case link == adjacent:
+		next = values[:width]
+	default:
+		return l.drop(NoSuccessor)
+	}
+	step := row.Step
+	if l.rules.Shape.Steps != rows.Counter {
+		step = l.current.length - 1
+	}
+	l.Counts.Transitions++
+	if terminal {
+		l.Counts.Terminals++
+	}
+	if !l.current.emitted {
+		l.current.emitted = true
+		l.Counts.Episodes++
+	}
+	l.out = Transition{Row: row, Episode: l.current.label, Step: step, State: l.values[:width], Next: next, Terminal: terminal}
+	return l.emit(&l.out)
+}
+
+func (l *Linker) drop(reason string) error {
+	l.Counts.Dropped[reason]++
+	if reason == BadRow || reason == BeforeBadRow {
+		l.Counts.noteSkipped(l.held.Action)
+	}
+	return nil
+}
+
+// sameState allows for numbers that were rounded to float32 or to a few digits.
+func (l *Linker) sameState(a, b []float64) bool {
+	if l.rules.Shape.Discrete {
+		return a[0] == b[0]
+	}
+	return slices.EqualFunc(a, b, func(x, y float64) bool { return math.Abs(x-y) <= 1e-4*(1+math.Abs(x)) })
+}

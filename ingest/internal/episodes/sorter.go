@@ -1,0 +1,71 @@
+package episodes
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"ballast/ingest/internal/rows"
+)
+
+// Sorter holds a whole log in memory to put it in episode order: episodes as
+// they first appear, and each one's rows by step.
+type Sorter struct {
+	linker *Linker
+	blocks []*rows.Block
+	ranks  map[identity]int32
+	keys   []sortKey
+}
+
+type sortKey struct {
+	step             int64
+	rank, block, row int32
+}
+
+// NewSorter returns a sorter that feeds linker.
+func NewSorter(linker *Linker) *Sorter {
+	linker.sorted = true
+	return &Sorter{linker: linker, ranks: make(map[identity]int32)}
+}
+
+// Add takes the next rows of the log.
+func (s *Sorter) Add(block *rows.Block) error {
+	for i := range block.Rows {
+		row := &block.Rows[i]
+		if row.Health == rows.Lost { // the linker must know of them all in advance
+			if err := s.linker.add(row, nil); err != nil {
+				return err
+			}
+			continue
+		}
+		id := s.linker.rules.identity(row)
+		rank, found := s.ranks[id]
+		if !found {
+			rank = int32(len(s.ranks))
+			s.ranks[id] = rank
+		}
+		s.keys = append(s.keys, sortKey{row.Step, rank, int32(len(s.blocks)), int32(i)})
+	}
+	s.blocks = append(s.blocks, block.Clone())
+	return nil
+}
+
+// Flush passes the rows to the linker, in order.
+func (s *Sorter) Flush(ctx context.Context) error {
+	slices.SortFunc(s.keys, func(a, b sortKey) int {
+		if a.rank != b.rank {
+			return cmp.Compare(a.rank, b.rank)
+		}
+		return cmp.Or(cmp.Compare(a.step, b.step), cmp.Compare(a.block, b.block), cmp.Compare(a.row, b.row))
+	})
+	for i, key := range s.keys {
+		if i%(1<<16) == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		block := s.blocks[key.block]
+		if err := s.linker.add(&block.Rows[key.row], block.Values(int(key.row))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

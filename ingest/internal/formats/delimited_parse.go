@@ -1,0 +1,127 @@
+package formats
+
+import (
+	"bytes"
+	"fmt"
+
+	"ballast/datasets"
+	"ballast/ingest/internal/cells"
+)
+
+// target says where a field's cells go.
+type target struct {
+	column int   // of the batch, or one of the constants below
+	items  []int // for a list, the column of each item
+}
+
+const (
+	unwanted   = -1
+	wantedList = -2
+)
+
+// delimitedParser turns chunks into batches, on one goroutine.
+type delimitedParser struct {
+	separator separator
+	style     cells.Style
+	targets   []target
+	header    []byte
+
+	unquoted []byte
+	items    [][]byte
+}
+
+func (p *delimitedParser) parse(data []byte, line int64, batch *cells.Batch) error {
+	mark, separator := byte('.'), byte(p.separator)
+	if p.style.CommaSeen {
+		mark = ','
+	}
+	for at := 0; at < len(data); line++ {
+		start, row, position, innerLines := at, batch.Len(), 0, 0
+		blank, problem := true, ""
+		for more := true; more; position++ {
+			column := unwanted
+			if position < len(p.targets) {
+				column = p.targets[position].column
+			}
+			// Most cells are plain numbers, and are converted as they are found.
+			if column >= 0 {
+				if cell, end := cells.ScanDecimal(data, at, mark); end >= 0 {
+					if data[end] == '\r' {
+						end++
+					}
+					if c := data[end]; c == separator || c == '\n' {
+						batch.Columns[column][row] = cell
+						blank, more, at = false, c != '\n', end+1
+						continue
+					}
+				}
+			}
+			text, end, how := p.separator.cell(data, at)
+			if how != bare {
+				breaks := bytes.Count(text, []byte("\n"))
+				if innerLines += breaks; how == misquoted && breaks > 0 {
+					// It may have swallowed rows, so it cannot be skipped as one.
+					batch.DiscardRow()
+					return &datasets.InputError{Row: line, Problem: "a quote opens here and is not closed at the end of a cell", Remedy: "close it or remove it"}
+				}
+			}
+			filled := len(cells.Trim(text)) > 0
+			blank = blank && !filled && how != misquoted
+			if filled && position >= len(p.targets) {
+				problem = fmt.Sprintf("the row has more cells than the header's %d; a cell that holds %q needs quotes", len(p.targets), separator)
+			} else if column != unwanted {
+				p.store(batch, p.targets[position], text, how)
+			}
+			more, at = data[end] != '\n', end+1
+		}
+		if !blank {
+			if position < len(p.targets) {
+				problem = fmt.Sprintf("the row %s has %d of the header's %d cells", cells.Quote(cells.Trim(data[start:at])), position, len(p.targets))
+			} else if at-start <= len(p.header)+8 && bytes.Equal(cells.Trim(data[start:at]), p.header) {
+				problem = "the row repeats the header, as when two files are pasted together"
+			}
+			batch.EndRow(line, problem)
+		} else {
+			batch.DiscardRow()
+		}
+		line += int64(innerLines)
+	}
+	return nil
+}
+
+func (p *delimitedParser) store(batch *cells.Batch, t target, text []byte, how quoting) {
+	if how == quoted && bytes.IndexByte(text, '"') >= 0 {
+		p.unquoted = p.unquoted[:0]
+		for i := 0; i < len(text); i++ {
+			if p.unquoted = append(p.unquoted, text[i]); text[i] == '"' {
+				i++
+			}
+		}
+		text = p.unquoted
+	}
+	row := batch.Len()
+	if t.column == wantedList {
+		p.storeList(batch, t.items, text, how)
+	} else if how == misquoted {
+		batch.Columns[t.column][row] = batch.Store(cells.Broken, []byte("text follows the cell's closing quote"))
+	} else {
+		batch.Columns[t.column][row] = batch.Parse(text, p.style)
+	}
+}
+
+func (p *delimitedParser) storeList(batch *cells.Batch, columns []int, text []byte, how quoting) {
+	p.items = splitList(p.items[:0], cells.Trim(text))
+	whole, fits := cells.Empty, len(p.items) == len(columns) && how != misquoted
+	if !fits {
+		if whole = batch.Parse(text, cells.Style{}); whole.Kind() != cells.Missing {
+			whole = batch.Store(cells.Broken, fmt.Appendf(nil, "%s is not a list of %d numbers like the first", cells.Quote(text), len(columns)))
+		}
+	}
+	for j, column := range columns {
+		if column != unwanted && fits {
+			batch.Columns[column][batch.Len()] = batch.Parse(p.items[j], cells.Style{})
+		} else if column != unwanted {
+			batch.Columns[column][batch.Len()] = whole
+		}
+	}
+}

@@ -1,0 +1,299 @@
+package rows
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"ballast/datasets"
+	"ballast/ingest/internal/cells"
+	"ballast/ingest/internal/roles"
+)
+
+const orSkip = "or leave such rows out with ingest.on_bad_row: skip"
+
+// Decoder turns batches of [roles.Roles.Columns] into blocks of rows.
+type Decoder struct {
+	Actions *Labels
+	// States are the labels in a block's values: whole states if they are
+	// discrete, else categories.
+	States *Labels
+	// Parts are the labels of the single cells of states.
+	Parts *Labels
+	// Numbers and Width count a state's numbers, and all its values.
+	Numbers, Width int
+
+	roles    roles.Roles
+	columns  []string
+	places   places
+	shape    Shape
+	slots    []int // of each state column among a continuous state's values
+	episodes *Labels
+	steps    *stepReader
+	rowsRead int64
+
+	batch       *cells.Batch
+	block       Block
+	firstBad    *datasets.InputError
+	firstBadRow int
+	key         []byte
+	parts       []int32
+}
+
+// NewDecoder returns the decoder for a log of the given shape.
+func NewDecoder(r roles.Roles, shape Shape) *Decoder {
+	d := &Decoder{
+		Actions: newLabels(), Parts: newLabels(), Width: 1,
+		roles: r, columns: r.Columns(), places: placesOf(r), shape: shape,
+		episodes: newLabels(), steps: newStepReader(shape.Steps),
+	}
+	if d.States = d.Parts; shape.Discrete && len(r.State) > 1 {
+		d.States = newLabels()
+	}
+	if !shape.Discrete {
+		d.slots, d.Width = make([]int, len(r.State)), 0
+		for _, categorical := range []bool{false, true} {
+			d.Numbers = d.Width
+			for j := range d.slots {
+				if shape.Categorical[j] == categorical {
+					d.slots[j] = d.Width
+					d.Width++
+				}
+			}
+		}
+	}
+	if d.block.stride = d.Width; len(r.NextState) > 0 {
+		d.block.stride *= 2
+	}
+	return d
+}
+
+// EpisodeLabel returns the label that a [Row.Episode] stands for. Whole numbers
+// stand for themselves, and so take no memory.
+func (d *Decoder) EpisodeLabel(episode int64) string {
+	if episode < 0 {
+		return d.episodes.Names[^episode]
+	}
+	return strconv.FormatInt(episode, 10)
+}
+
+// Decode returns the batch's rows, which last until the next call, and the
+// fault of the first one that is not sound, which lacks only the file's name.
+func (d *Decoder) Decode(b *cells.Batch, file int) (*Block, *datasets.InputError) {
+	n, block := b.Len(), &d.block
+	d.batch, d.firstBad = b, nil
+	block.Rows = slices.Grow(block.Rows[:0], n)[:n]
+	block.values = slices.Grow(block.values[:0], n*block.stride)[:n*block.stride]
+	for i, line := range b.Lines {
+		block.Rows[i] = Row{Index: d.rowsRead + int64(i), Line: line, File: int32(file), HasNext: d.places.next != nil}
+	}
+	d.rowsRead += int64(n)
+	for _, fault := range b.Faults {
+		if block.Rows[fault.Row].Health = Lost; d.firstBad == nil {
+			d.firstBadRow = fault.Row
+			d.firstBad = &datasets.InputError{Row: b.Lines[fault.Row], Problem: fault.Problem, Remedy: "mend the row, " + orSkip}
+		}
+	}
+	d.decodePlace()
+	d.decodeFlags()
+	d.decodeState(d.places.state, 0)
+	d.decodeOutcome()
+	if d.places.next != nil {
+		d.decodeState(d.places.next, d.Width)
+	}
+	return block, d.firstBad
+}
+
+// reject marks row i, and returns the error to describe if it is the first.
+func (d *Decoder) reject(i, column int, health Health) *datasets.InputError {
+	row := &d.block.Rows[i]
+	row.Health = max(row.Health, health)
+	if d.firstBad != nil && d.firstBadRow <= i {
+		return nil
+	}
+	d.firstBadRow = i
+	d.firstBad = &datasets.InputError{Row: row.Line, Column: d.columns[column], Remedy: "correct it, " + orSkip}
+	if d.batch.Columns[column][i].Kind() == cells.Missing {
+		d.firstBad.Remedy = "give such cells a value with ingest.fill, " + orSkip
+	}
+	return d.firstBad
+}
+
+func (d *Decoder) rejectAs(i, column int, health Health, wanted string) {
+	if fault := d.reject(i, column, health); fault != nil {
+		fault.Problem = d.batch.Complaint(d.batch.Columns[column][i], wanted)
+	}
+}
+
+// cellsOf returns a role's cells, which are none if it is absent.
+func (d *Decoder) cellsOf(column int) []cells.Cell {
+	if column == absent {
+		return nil
+	}
+	return d.batch.Columns[column]
+}
+
+func (d *Decoder) decodePlace() {
+	rows := d.block.Rows
+	for i, cell := range d.cellsOf(d.places.episode) {
+		if x := cell.Float(); x >= 0 && x == float64(int64(x)) && cell.IsNumber() {
+			rows[i].Episode = int64(x)
+		} else if index := d.episodes.index(d.batch, cell); index >= 0 {
+			rows[i].Episode = ^int64(index)
+		} else {
+			d.rejectAs(i, d.places.episode, Lost, "a label")
+		}
+	}
+	for i, cell := range d.cellsOf(d.places.step) {
+		var ok bool
+		if rows[i].Step, ok = d.steps.read(d.batch, cell); ok {
+			continue
+		}
+		if fault := d.reject(i, d.places.step, Lost); fault != nil {
+			fault.Problem = d.steps.complaint(d.batch, cell)
+			fault.Remedy = "correct it, take rows in the file's order with columns.step: none, " + orSkip
+		}
+	}
+}
+
+func (d *Decoder) decodeFlags() {
+	rows := d.block.Rows
+	each := func(column int, mark func(*Row)) {
+		negated := column != absent && roles.IsNegated(d.columns[column])
+		for i, cell := range d.cellsOf(column) {
+			if value, ok := readFlag(d.batch, cell); !ok {
+				d.rejectAs(i, column, Bad, "true or false, yes or no, or 1 or 0")
+			} else if value != negated {
+				mark(&rows[i])
+			}
+		}
+	}
+	each(d.places.start, func(row *Row) { row.Start = true })
+	each(d.places.terminal, func(row *Row) { row.End = Terminal })
+	// With both flags set, "terminated" means that the episode really ended on
+	// its last allowed step, whereas "done" only repeats the timeout.
+	terminalWins := roles.ExcludesTimeouts(d.roles.Terminal)
+	each(d.places.truncated, func(row *Row) {
+		if row.End != Terminal || !terminalWins {
+			row.End = Truncated
+		}
+	})
+}
+
+func (d *Decoder) decodeOutcome() {
+	rows := d.block.Rows
+	for i, cell := range d.cellsOf(d.places.action) {
+		if rows[i].Action = d.Actions.index(d.batch, cell); rows[i].Action < 0 {
+			d.rejectAs(i, d.places.action, Bad, "a label")
+		}
+	}
+	for i, cell := range d.cellsOf(d.places.reward) {
+		var ok bool
+		if rows[i].Reward, ok = d.batch.Number(cell); !ok {
+			d.rejectAs(i, d.places.reward, Bad, "a number")
+		}
+	}
+	for i, cell := range d.cellsOf(d.places.propensity) {
+		p, _ := d.batch.Number(cell)
+		if rows[i].Propensity = p; p <= 0 || p > 1 {
+			d.rejectAs(i, d.places.propensity, Bad, "a probability above 0 and at most 1")
+		}
+	}
+}
+
+// decodeState fills each row's values from offset on.
+func (d *Decoder) decodeState(columns []int, offset int) {
+	if d.shape.Discrete {
+		d.decodeDiscrete(columns, offset)
+		return
+	}
+	b, stride := d.batch, d.block.stride
+	for j, column := range columns {
+		values := d.block.values[offset+d.slots[j]:]
+		if d.shape.Categorical[j] {
+			for i := range b.Len() {
+				values[i*stride] = float64(d.part(i, j, column, offset))
+			}
+			continue
+		}
+		for i, cell := range b.Columns[column] {
+			x, ok := cell.Float(), cell.IsNumber()
+			if !ok {
+				if x, ok = b.Number(cell); !ok {
+					d.rejectState(i, column, offset)
+				}
+			}
+			values[i*stride] = x
+		}
+	}
+}
+
+func (d *Decoder) decodeDiscrete(columns []int, offset int) {
+	for i := range d.batch.Len() {
+		d.key, d.parts = d.key[:0], d.parts[:0]
+		for j, column := range columns {
+			part := d.part(i, j, column, offset)
+			d.key, d.parts = binary.LittleEndian.AppendUint32(d.key, uint32(part)), append(d.parts, part)
+		}
+		index := slices.Min(d.parts)
+		if len(columns) > 1 && index >= 0 {
+			index = d.States.joinedIndex(d.key, d.parts, d.Parts)
+		}
+		d.block.values[i*d.block.stride+offset] = float64(index)
+	}
+}
+
+// part returns the label of one cell of a state, or rejects it and returns -1.
+func (d *Decoder) part(i, j, column, offset int) int32 {
+	cell, index := d.batch.Columns[column][i], int32(-1)
+	if d.shape.Categorical[j] || cell.Kind() != cells.Text {
+		index = d.Parts.index(d.batch, cell)
+	}
+	if index < 0 {
+		d.rejectState(i, column, offset)
+	}
+	return index
+}
+
+func (d *Decoder) rejectState(i, column, offset int) {
+	if row := &d.block.Rows[i]; offset > 0 && row.End == Terminal {
+		row.HasNext = false // nothing follows a terminal row, so it needs none
+		return
+	}
+	if fault := d.reject(i, column, Bad); fault != nil {
+		cell := d.batch.Columns[column][i]
+		fault.Problem = d.batch.Complaint(cell, "a number, as other states in the column are")
+		if cell.Kind() == cells.Text {
+			fault.Remedy = "correct it, read states as labels with ingest.states: discrete, " + orSkip
+		}
+	}
+}
+
+const (
+	maxActions = 10_000
+	// Fractions are taken for a continuous action when there are more than
+	// manyFractions of them, or fewFractions and most rows have their own.
+	fewFractions  = 10
+	manyFractions = 100
+)
+
+// CheckActions refuses actions that are not a finite set. Final says that all
+// rows have been decoded.
+func (d *Decoder) CheckActions(final bool) *datasets.InputError {
+	var problem string
+	switch n := d.Actions.Fractions; {
+	case n > manyFractions:
+		problem = fmt.Sprintf("the actions are continuous: they take more than %d fractional values", manyFractions)
+	case final && n >= fewFractions && 2*int64(n) > d.rowsRead:
+		problem = fmt.Sprintf("the actions are continuous: %d rows take %d fractional values", d.rowsRead, n)
+	case len(d.Actions.Names) > maxActions:
+		problem = fmt.Sprintf("there are more than %d different actions", maxActions)
+	default:
+		return nil
+	}
+	return &datasets.InputError{
+		Column: d.roles.Action, Problem: problem,
+		Remedy: "Ballast needs a finite set of actions: round or group them into a few levels, and name that column in columns.action",
+	}
+}

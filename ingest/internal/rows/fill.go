@@ -1,0 +1,65 @@
+package rows
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"ballast/datasets"
+	"ballast/ingest/internal/cells"
+	"ballast/ingest/internal/roles"
+)
+
+// Filler gives missing cells the values that the user chose.
+type Filler struct {
+	// Filled counts the cells changed, by column.
+	Filled  map[string]int64
+	columns []string
+	values  [][]byte // nil for a column with no such value
+}
+
+// NewFiller returns the filler for batches of the given columns. A column's own
+// name in fill wins over a pattern.
+func NewFiller(columns []string, fill map[string]string) (*Filler, error) {
+	f := &Filler{Filled: make(map[string]int64), columns: columns, values: make([][]byte, len(columns))}
+	for _, key := range slices.Sorted(maps.Keys(fill)) {
+		selected := roles.Select(key, columns)
+		if len(selected) == 0 {
+			return nil, &datasets.InputError{
+				Problem: fmt.Sprintf("ingest.fill names %q, which is not a column in use", key),
+				Remedy:  "name one of " + roles.List(columns),
+			}
+		}
+		for _, name := range selected {
+			if j := slices.Index(columns, name); f.values[j] == nil || roles.Fold(key) == roles.Fold(name) {
+				f.values[j] = []byte(fill[key])
+			}
+		}
+		if len(cells.Trim([]byte(fill[key]))) == 0 {
+			return nil, datasets.BadSetting("ingest.fill."+key, "empty", "a number or a label")
+		}
+	}
+	return f, nil
+}
+
+// Apply fills a batch, apart from the rows that could not be divided into cells.
+func (f *Filler) Apply(b *cells.Batch) {
+	for j, text := range f.values {
+		if text == nil {
+			continue
+		}
+		value := b.Parse(text, cells.Style{})
+		if value.Kind() == cells.Missing {
+			value = b.Store(cells.Text, text) // the user says that "NA" is a label
+		}
+		faults := b.Faults
+		for i, cell := range b.Columns[j] {
+			if len(faults) > 0 && faults[0].Row == i {
+				faults = faults[1:]
+			} else if cell.Kind() == cells.Missing {
+				b.Columns[j][i] = value
+				f.Filled[f.columns[j]]++
+			}
+		}
+	}
+}

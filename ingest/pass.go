@@ -1,0 +1,235 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"ballast/datasets"
+	"ballast/ingest/internal/cells"
+	"ballast/ingest/internal/episodes"
+	"ballast/ingest/internal/formats"
+	"ballast/ingest/internal/roles"
+	"ballast/ingest/internal/rows"
+)
+
+// pass is one reading of all the logs under the job's present plan.
+type pass struct {
+	*job
+	bytesRead  atomic.Int64
+	rowsRead   int64
+	formats    []string
+	emptyFiles []string
+
+	// These are set by the first batch.
+	filler  *rows.Filler
+	survey  *rows.Survey
+	guess   rows.Shape
+	decoder *rows.Decoder
+	linker  *episodes.Linker
+	sorter  *episodes.Sorter // nil unless sorting
+	output  *output
+
+	// stopped is why rows are no longer linked. The survey goes on, because a
+	// fault counts only if it was found under the right shape.
+	stopped  error
+	firstBad *datasets.InputError
+}
+
+var errWrongGuess = errors.New("the columns hold something else than their first rows did")
+
+func (p *pass) run(ctx context.Context) (*Summary, error) {
+	err := p.readAll(ctx)
+	if p.output != nil {
+		err = errors.Join(err, p.output.close())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.summarise()
+}
+
+func (p *pass) readAll(ctx context.Context) error {
+	for i, file := range p.files {
+		if err := p.readFile(ctx, i); err != nil {
+			return inFile(file, err)
+		}
+	}
+	if p.rowsRead == 0 {
+		return &datasets.InputError{File: p.files[0], Problem: "the log is empty: it has no rows of data", Remedy: "check the export, and the path in logs"}
+	}
+	unordered := errors.Is(p.stopped, episodes.ErrUnordered)
+	if shape := p.survey.Shape(); p.shape == nil && (unordered || errors.Is(p.stopped, errWrongGuess) || !shape.Equal(p.guess)) {
+		p.shape, p.sorting = &shape, p.sorting || unordered && shape.Equal(p.guess)
+		return errAgain
+	}
+	if unordered && !p.sorting {
+		p.sorting = true
+		return errAgain
+	}
+	if p.stopped != nil {
+		return p.stopped
+	}
+	if fault := p.decoder.CheckActions(true); fault != nil {
+		return inFile(p.files[0], fault)
+	}
+	if p.sorter != nil {
+		if err := p.sorter.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	return p.linker.Finish()
+}
+
+func (p *pass) readFile(ctx context.Context, index int) (err error) {
+	file, err := os.Open(p.files[index])
+	if err != nil {
+		return unreadable(p.files[index], err)
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	reader, err := formats.Open(countingReader{file, &p.bytesRead}, p.settings.Relevant)
+	if errors.Is(err, formats.ErrEmpty) {
+		p.emptyFiles = append(p.emptyFiles, p.shortNames[index])
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := p.meet(reader.Names()); err != nil {
+		return err
+	}
+	names, err := p.spelledIn(reader)
+	if err != nil {
+		return err
+	}
+	err = reader.Read(ctx, names, func(batch *cells.Batch) error {
+		if err := errors.Join(ctx.Err(), p.meet(batch.Unread)); err != nil {
+			return err
+		}
+		if p.options.Progress != nil {
+			p.options.Progress(min(p.bytesRead.Load(), p.totalBytes), p.totalBytes)
+		}
+		return p.take(batch, index)
+	})
+	if format := reader.Describe(); !slices.Contains(p.formats, format) {
+		p.formats = append(p.formats, format)
+	}
+	return err
+}
+
+// meet starts over if new column names change the roles after reading began.
+func (p *pass) meet(names []string) error {
+	begun := p.columns != nil
+	changed, err := p.learn(names)
+	if changed && begun {
+		return errAgain
+	}
+	return err
+}
+
+// spelledIn returns the columns in use as this file spells them.
+func (p *pass) spelledIn(reader formats.Reader) ([]string, error) {
+	spellings := make(map[string][]string)
+	for _, name := range reader.Names() {
+		spellings[roles.Fold(name)] = append(spellings[roles.Fold(name)], name)
+	}
+	names, used := slices.Clone(p.columns), make(map[string]bool)
+	for i, column := range p.columns {
+		found := spellings[roles.Fold(column)]
+		if slices.Contains(found, column) {
+			found = slices.DeleteFunc(slices.Clone(found), func(name string) bool { return name != column })
+		}
+		switch {
+		case len(found) > 1:
+			return nil, &datasets.InputError{Column: column, Problem: "two columns have this name", Remedy: "rename one of them"}
+		case len(found) == 1 && !used[found[0]]:
+			names[i], used[found[0]] = found[0], true
+		case len(found) == 1 || !reader.Sparse():
+			return nil, &datasets.InputError{
+				Column: column, Problem: "this file lacks the column, which another of the logs has",
+				Remedy: "give all files the same columns, or choose common ones under columns",
+			}
+		}
+	}
+	return names, nil
+}
+
+func (p *pass) take(batch *cells.Batch, file int) error {
+	if p.survey == nil {
+		var err error
+		if p.filler, err = rows.NewFiller(p.columns, p.options.Fill); err != nil {
+			return err
+		}
+		p.survey = rows.NewSurvey(p.roles, p.options.States, p.options.TimeLimit)
+	}
+	p.rowsRead += int64(batch.Len())
+	p.filler.Apply(batch)
+	p.survey.Add(batch)
+	if p.output == nil {
+		if err := p.start(); err != nil {
+			return err
+		}
+	}
+	if p.stopped == nil && p.shape == nil && !p.survey.Shape().Equal(p.guess) {
+		p.stopped = errWrongGuess
+	}
+	if p.stopped != nil {
+		return nil
+	}
+	err := inFile(p.files[file], p.link(batch, file))
+	if _, isFault := errors.AsType[*datasets.InputError](err); isFault || errors.Is(err, episodes.ErrUnordered) {
+		p.stopped = err
+		return nil
+	}
+	return err
+}
+
+func (p *pass) start() (err error) {
+	if p.guess = p.survey.Shape(); p.shape != nil {
+		p.guess = *p.shape
+	}
+	p.decoder = rows.NewDecoder(p.roles, p.guess)
+	if p.output, err = createOutput(p.job, p.guess, p.decoder); err != nil {
+		return err
+	}
+	p.linker = episodes.NewLinker(episodes.Rules{
+		Shape: p.guess, Width: p.decoder.Width,
+		HasEpisodes: p.roles.Episode != "", HasNext: len(p.roles.NextState) > 0,
+		TimeLimit: int64(p.options.TimeLimit), Scope: p.options.EpisodeScope,
+		Files: p.files, EpisodeLabel: p.decoder.EpisodeLabel,
+	}, p.output.write)
+	if p.sorting && p.roles.Episode != "" {
+		p.sorter = episodes.NewSorter(p.linker)
+	}
+	return nil
+}
+
+func (p *pass) link(batch *cells.Batch, file int) error {
+	block, bad := p.decoder.Decode(batch, file)
+	if bad != nil && p.options.OnBadRow == "fail" {
+		return bad
+	}
+	if bad != nil && p.firstBad == nil {
+		p.firstBad = &datasets.InputError{File: p.shortNames[file], Row: bad.Row, Column: bad.Column, Problem: bad.Problem}
+	}
+	if fault := p.decoder.CheckActions(false); fault != nil {
+		return fault
+	}
+	if p.sorter != nil {
+		return p.sorter.Add(block)
+	}
+	return p.linker.Add(block)
+}
+
+type countingReader struct {
+	source io.Reader
+	count  *atomic.Int64
+}
+
+func (r countingReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	r.count.Add(int64(n))
+	return n, err
+}
