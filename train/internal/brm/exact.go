@@ -142,11 +142,9 @@ func (r *Risk) newton(ctx context.Context, p Point) (Point, error) {
 			trial.V = primal.Best
 			unseen := class.Dot(gradient.RawVector().Data, direction.RawVector().Data) <= resolution
 			switch {
-			case unseen && damping <= leastDamping:
+			case unseen && damping <= 1000*leastDamping:
 				// This last step still matters to the distance between neighbours.
 				return trial, nil
-			case unseen && damping > 1:
-				return p, nil // a kink of the soft maximum at a low temperature
 			case unseen || primal.Value < value:
 				p, value, improved = trial, primal.Value, true
 				damping = max(leastDamping, damping/30)

@@ -1,0 +1,205 @@
+package analyze
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"ballast/datasets"
+	"ballast/train"
+)
+
+type study struct {
+	table      *datasets.Table
+	truth      string
+	neighbours func(*datasets.NeighbourOptions)
+	training   func(*train.Options)
+}
+
+func simulated(model string, episodes int, seed uint64) *datasets.Table {
+	return datasets.Simulate(must(datasets.LoadModel(model)), episodes, 25, seed)
+}
+
+func exactly(o *train.Options) { o.Solver = "exact" }
+
+func (s study) input(t *testing.T) Input {
+	t.Helper()
+	no, to := datasets.DefaultNeighbourOptions(), train.DefaultOptions()
+	no.Count, no.Sizes = 7, []int{}
+	if s.neighbours != nil {
+		s.neighbours(&no)
+	}
+	if s.training != nil {
+		s.training(&to)
+	}
+	neighbours := must(datasets.BuildNeighbours(s.table, no))
+	return Input{Table: s.table, Neighbours: neighbours, Training: must(train.Fit(t.Context(), s.table, neighbours, to))}
+}
+
+// run also checks what holds of all results.
+func (s study) run(t *testing.T) *Results {
+	t.Helper()
+	o := DefaultOptions()
+	o.Truth = s.truth
+	r := must(Evaluate(t.Context(), s.input(t), o))
+	if text := string(must(json.Marshal(r))); strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
+		t.Errorf("a NaN or an infinity is in the results: %s", text)
+	}
+	for _, name := range strings.Fields(`empirical_msbe optimization_error heldout_msbe stability stability_slope
+		L rho mu_pl mu_qg G stability_bound generalization_bound excess_risk_bound`) {
+		if _, found := r.Quantities[name]; !found {
+			t.Errorf("%s is missing", name)
+		}
+	}
+	for name, q := range r.Quantities {
+		if q.Note == "" || (q.Kind == Estimate && q.Value != nil && !(*q.Low <= *q.Value && *q.Value <= *q.High)) {
+			t.Errorf("%s lacks a note, or an interval around its value: %s", name, must(json.Marshal(q)))
+		}
+	}
+	return r
+}
+
+func (r *Results) value(name string) float64 { return *r.Quantities[name].Value }
+
+func (r *Results) warns(code string) bool {
+	return slices.ContainsFunc(r.Warnings, func(w datasets.Warning) bool { return w.Code == code })
+}
+
+func TestVerdicts(t *testing.T) {
+	table := simulated("noisy", 60, 1)
+	finished := study{table: table, truth: "noisy"}.run(t)
+	if finished.Convergence.Status != Converged || finished.warns("not-converged") {
+		t.Errorf("a run with defaults: %+v", finished.Convergence.Reason)
+	}
+	if gap, bound := finished.value("true_generalization_gap"), finished.value("generalization_bound"); gap > bound ||
+		finished.value("stability_scaled") > finished.value("stability_bound") || finished.value("true_excess_risk") > finished.value("excess_risk_bound") {
+		t.Error("a bound is below what it bounds")
+	}
+	early := study{table: table, training: func(o *train.Options) { o.Steps = 100 }}.run(t)
+	if early.Convergence.Status != NotConverged || !early.warns("not-converged") || !strings.Contains(early.Quantities["stability"].Note, "not converged") {
+		t.Errorf("a run of 100 steps: %+v", early.Convergence.Reason)
+	}
+}
+
+// Over many datasets, the held-out estimate is unbiased and its interval covers
+// the truth, and stability falls as 1/n.
+func TestEstimatesAgainstKnownModels(t *testing.T) {
+	const logs = 60
+	var errors, slopes []float64
+	covered, slopesCovered := 0, 0
+	for seed := range uint64(logs) {
+		model := fmt.Sprint([]string{"random:", "noisy:"}[seed%2], seed)
+		r := study{
+			table: simulated(model, 200, seed), truth: model, training: exactly,
+			neighbours: func(o *datasets.NeighbourOptions) { o.Seed, o.Count, o.Sizes = seed, 15, []int{700} },
+		}.run(t)
+		heldOut, slope, truth := r.Quantities["heldout_msbe"], r.Quantities["stability_slope"], r.value("true_msbe")
+		covered += one(*heldOut.Low <= truth && truth <= *heldOut.High)
+		slopesCovered += one(*slope.Low <= -1 && -1 <= *slope.High)
+		errors, slopes = append(errors, (*heldOut.Value-truth)/truth), append(slopes, *slope.Value)
+	}
+	// At a true rate of 93%, fewer than 49 of 60 has probability under 0.001.
+	if covered < 49 || slopesCovered < 49 {
+		t.Errorf("of %d intervals, %d cover the true MSBE and %d the slope −1", logs, covered, slopesCovered)
+	}
+	if bias, standardError := meanAndError(errors); math.Abs(bias) > 4*standardError {
+		t.Errorf("the held-out estimate is off by %.2f ± %.2f of the truth", bias, standardError)
+	}
+	if slope, _ := meanAndError(slopes); math.Abs(slope+1) > 0.15 {
+		t.Errorf("the mean slope is %.2f", slope)
+	}
+}
+
+func TestJackknifeMatchesRecomputing(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	units := make([][]visit, 9)
+	for i := range units {
+		for _, cell := range random.Perm(12)[:4] {
+			units[i] = append(units[i], visit{cell, cellSums{sum: random.NormFloat64(), count: float64(1 + random.IntN(3))}})
+		}
+	}
+	_, _, leftOut := uStatistic(units, 12)
+	for i := range units {
+		want, _, _ := uStatistic(slices.Delete(slices.Clone(units), i, i+1), 12)
+		agree(t, "left out", leftOut[i], want)
+	}
+}
+
+func TestOccupancyOfAChain(t *testing.T) {
+	// State 0 leads to 1, and 1 to itself or the end, evenly. Over three steps the
+	// expected visits are 1 and 1 + 1/2.
+	model := &datasets.Model{
+		States: make([]string, 3), Actions: make([]string, 1), Start: []float64{1, 0, 0}, Behaviour: []float64{1, 1, 1}, Terminal: []bool{false, false, true},
+		Outcomes: [][]datasets.Outcome{{{Next: 1, Probability: 1}}, {{Next: 1, Probability: 0.5}, {Next: 2, Probability: 0.5}}, nil},
+	}
+	log := &datasets.Table{
+		Episodes: make([]string, 2), Episode: []int32{0, 0, 1, 1, 1}, Action: make([]int32, 5), Terminal: []bool{false, true, false, false, false},
+	}
+	if got := occupancy(model, horizon(log)); !reflect.DeepEqual(got, []float64{0.4, 0.6, 0}) {
+		t.Errorf("occupancy %v", got)
+	}
+	log.Terminal[1] = false // now half of the episodes are cut short after two steps
+	if got := horizon(log); !reflect.DeepEqual(got, []float64{1, 1, 0.5}) {
+		t.Errorf("horizon %v", got)
+	}
+}
+
+// chain is one episode through states 0, 1, 2, ... with reward 1.
+func chain(length int) *datasets.Table {
+	table := &datasets.Table{Episodes: []string{"0"}, States: []string{"0"}, Actions: []string{"go"}}
+	for i := range int32(length) {
+		table.States, table.Episode, table.Step = append(table.States, strconv.Itoa(int(i+1))), append(table.Episode, 0), append(table.Step, int64(i))
+		table.State, table.NextState, table.Action = append(table.State, i), append(table.NextState, i+1), append(table.Action, 0)
+		table.Reward, table.Terminal = append(table.Reward, 1), append(table.Terminal, false)
+	}
+	return table
+}
+
+func TestValueThatRestsOnUnseenStates(t *testing.T) {
+	r := study{table: chain(3), training: exactly}.run(t)
+	agree(t, "unseen_weight", r.value("unseen_weight"), 0.9*0.9*0.9)
+	if !r.warns("unseen-states") || r.Quantities["heldout_msbe"].Value != nil {
+		t.Errorf("warnings %v, held-out %+v", r.Warnings, r.Quantities["heldout_msbe"])
+	}
+}
+
+func TestAwkwardRunsGiveNullsWithReasons(t *testing.T) {
+	short := func(change func(*train.Options)) func(*train.Options) {
+		return func(o *train.Options) { o.Steps, o.Hidden = 200, []int{4}; change(o) }
+	}
+	sparse, cartPole, flat := simulated("random", 2, 1), datasets.SimulateCartPole(40, 50, 1), chain(1)
+	flat.Reward[0] = 0
+	for name, c := range map[string]struct {
+		study
+		null string
+	}{
+		"one row":       {study{table: flat}, "stability_slope"},
+		"one neighbour": {study{table: sparse, neighbours: func(o *datasets.NeighbourOptions) { o.Count = 1 }, training: exactly}, "stability"},
+		"unseen pairs":  {study{table: sparse, truth: "random", training: short(func(o *train.Options) { o.MinCount = 0 })}, "generalization_bound"},
+		"never drawn":   {study{table: simulated("random", 400, 1), training: func(o *train.Options) { o.Steps, o.Batch = 1, 1 }}, "stability"},
+		"network":       {study{table: cartPole, training: short(func(o *train.Options) { o.Model = "mlp" })}, "rho"},
+		"network Q":     {study{table: sparse, truth: "random", training: short(func(o *train.Options) { o.Model = "mlp" })}, "true_excess_risk"},
+		"discount 0":    {study{table: sparse, training: short(func(o *train.Options) { o.Discount, o.Loss = 0, "paper" })}, "stability_bound"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if q, found := c.run(t).Quantities[c.null]; !found || q.Value != nil {
+				t.Errorf("%s should be null: %s", c.null, must(json.Marshal(q)))
+			}
+		})
+	}
+}
+
+func TestResultsSurviveTheirFile(t *testing.T) {
+	dir := t.TempDir()
+	in := study{table: datasets.SimulateCartPole(60, 50, 1), training: func(o *train.Options) { o.Steps = 500 }}.input(t)
+	written := must(Run(t.Context(), in, DefaultOptions(), dir))
+	if !reflect.DeepEqual(must(Read(dir)), written) || !written.Training.Projected {
+		t.Error("the results differ once stored, or are not marked as projected")
+	}
+}

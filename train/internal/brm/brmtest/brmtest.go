@@ -1,0 +1,96 @@
+// Package brmtest draws small random problems, of every pairing of function
+// classes, for tests.
+package brmtest
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"ballast/datasets"
+	"ballast/train/internal/brm"
+	"ballast/train/internal/class"
+)
+
+// Problem is an objective with rows and a point to try it on.
+type Problem struct {
+	Name string
+	*brm.Objective
+	Rows  []int32
+	Point brm.Point
+}
+
+// Problems returns one problem of random, mostly odd, sizes for each pairing of
+// classes and each loss. They have terminals, and where Q is a table, masked
+// pairs and a state never acted in.
+func Problems(seed uint64, rows int) []Problem {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var problems []Problem
+	for _, discrete := range []bool{true, false} {
+		kinds := []string{"linear", "mlp"}
+		if discrete {
+			kinds = append(kinds, "tabular", "features")
+		}
+		for _, q := range kinds {
+			for _, zeta := range kinds {
+				for _, paper := range []bool{false, true} {
+					p := draw(random, discrete, q, zeta, rows)
+					p.PaperLoss, p.Name = paper, fmt.Sprintf("%s-%s-discrete=%t-paper=%t", q, zeta, discrete, paper)
+					problems = append(problems, p)
+				}
+			}
+		}
+	}
+	return problems
+}
+
+func normals(random *rand.Rand, count int, scale float64) []float64 {
+	values := make([]float64, count)
+	for i := range values {
+		values[i] = scale * random.NormFloat64()
+	}
+	return values
+}
+
+func draw(random *rand.Rand, discrete bool, q, zeta string, rows int) Problem {
+	states, actions, width := 3+random.IntN(5), 1+random.IntN(5), 1+random.IntN(9)
+	t := &datasets.Table{Actions: make([]string, actions), Reward: normals(random, rows, 1)}
+	encoder := class.Encoder{OneHot: states}
+	if discrete {
+		t.States = make([]string, states)
+	} else {
+		t.Features, t.Vector, t.NextVector = make([]datasets.Feature, width), normals(random, rows*width, 1), normals(random, rows*width, 1)
+		encoder = class.Encoder{Mean: normals(random, width, 0.3), Scale: normals(random, width, 0.5)}
+	}
+	p := Problem{Objective: &brm.Objective{Table: t, Discount: 0.5 + random.Float64()/2, Temperature: 0.2 + random.Float64()}}
+	for row := range rows {
+		p.Rows = append(p.Rows, int32(row))
+		t.Action, t.Terminal = append(t.Action, random.Int32N(int32(actions))), append(t.Terminal, random.IntN(6) == 0)
+		if discrete {
+			t.State, t.NextState = append(t.State, random.Int32N(int32(states-1))), append(t.NextState, random.Int32N(int32(states)))
+			if t.Terminal[row] {
+				t.NextState[row] = -1
+			}
+		}
+	}
+	build := func(kind string) class.Class {
+		switch kind {
+		case "tabular":
+			return &class.Tabular{States: states, Actions: actions}
+		case "features":
+			return &class.Shared{Actions: actions, Width: width, Features: normals(random, states*actions*width, 0.5)}
+		case "linear":
+			return &class.PerAction{Encoder: encoder, Actions: actions, Constant: true}
+		}
+		return class.NewNetwork(encoder, []int{1 + random.IntN(13), 1 + random.IntN(9)}[:1+random.IntN(2)], actions, 1.5)
+	}
+	p.Q = build(q)
+	if p.Zeta = p.Q; q != zeta || q == "features" {
+		p.Zeta = build(zeta)
+	}
+	if q == "tabular" {
+		p.Mask = brm.NewMask(brm.CountPairs(t, p.Rows), actions, rows/(states*actions)+1)
+		p.Mask.UnseenValue = 0.7
+	}
+	p.Point = brm.Point{W: normals(random, p.Q.Size(), 0.4), V: normals(random, p.Zeta.Size(), 0.4)}
+	return p
+}

@@ -1,0 +1,6 @@
+package brm
+
+var (
+	PrimalHessian = (*Risk).primalHessian
+	Free          = (*Risk).free
+)
