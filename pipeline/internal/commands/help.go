@@ -1,0 +1,107 @@
+package commands
+
+const appHelp = `Ballast reads a log of states, actions and rewards, trains a soft
+Q-function on it, measures how stable that is, and writes a PDF report.
+
+Examples:
+  ballast demo
+  ballast run decisions.csv --out results
+  ballast run --help
+
+Exit status: 0 done, 1 the work failed, 2 bad input or usage.`
+
+const runHelp = `Runs ingest, neighbours, train, analyze and report. A LOG is a file, a
+folder or a quoted pattern. Columns with conventional names are found
+without being set.
+
+Settings come from the defaults, then --config or else DIR/config.yaml,
+then the plain flags, then --set. They are saved in DIR/config.yaml, so a
+later command needs only --out and what has changed.
+
+Examples:
+  ballast run decisions.csv --out results
+  ballast run 'logs/*.jsonl' --out results --discount 0.99 --model mlp
+  ballast run bus.csv --out bus --set columns.episode=bus \
+    --set 'columns.state=[mileage_bin]' --set columns.action=decision
+  ballast run --out results --temperature 0.1`
+
+const demoHelp = `Simulates 200 episodes of 50 days of a shop that restocks at random, writes
+that log and the shop's true model into DIR, and runs the five stages.
+
+Examples:
+  ballast demo
+  ballast demo --out shop --solver exact --set neighbours.unit=episode`
+
+const statusHelp = `Compares each stage with the settings, with the content of its inputs and
+with its checksums. It changes nothing, so a setting given here shows what
+that setting would rerun.
+
+Examples:
+  ballast status --out results
+  ballast status --out results --discount 0.99`
+
+const ingestHelp = `Reads logs into DIR/ingest/transitions.arrow, and says which columns it
+used and which rows gave no transition. Keys: columns.*, ingest.*.
+
+Examples:
+  ballast ingest decisions.csv --out results
+  ballast ingest logs/ --out results --set ingest.time_limit=200
+  ballast ingest pay.tsv --out results --set 'ingest.fill={wage: 0}'`
+
+const neighboursHelp = `Splits the table by whole episodes, and draws the datasets that differ from
+the training set in one row or one episode. Run ingest first.
+Keys: seed, neighbours.*.
+
+Examples:
+  ballast neighbours --out results
+  ballast neighbours --out results --set neighbours.unit=episode \
+    --set 'neighbours.sizes=[1000, 4000]'`
+
+const trainHelp = `Trains on the base dataset and on each neighbour with the same minibatches.
+With discrete states, the policy is in DIR/train/policy.csv. Run neighbours
+first. Keys: seed, train.*.
+
+Examples:
+  ballast train --out results
+  ballast train --out results --solver exact --discount 0.99
+  ballast train --out results --model mlp --set 'train.hidden=[64, 64]'`
+
+const analyzeHelp = `Writes DIR/analyze/results.json, where each quantity has its kind and each
+estimate its interval. Run train first. Keys: truth, analyze.*.
+
+Examples:
+  ballast analyze --out results
+  ballast analyze --out results --truth model.json`
+
+const reportHelp = `Writes DIR/report/report.pdf, and each figure alone in DIR/report/figures.
+Run analyze first. Key: report.title.
+
+Examples:
+  ballast report --out results
+  ballast report --out results --title 'Engine replacement, group 4'`
+
+const simulateHelp = `Writes a log to standard output, under the model's behaviour policy. MODEL
+is a JSON or npz file, or one of:
+
+  inventory      a shop with 10 stock levels and 3 order sizes
+  random[:SEED]  a random MDP with 10 states and 3 actions
+  noisy[:SEED]   the same, with rewards that depend on the next state
+  cartpole       the classic cart-pole, whose states are continuous
+
+Examples:
+  ballast simulate inventory > shop.csv
+  ballast simulate random:7 --episodes 400 --horizon 50 --seed 2 > log.csv
+  ballast simulate cartpole --episodes 1000 --horizon 500 > cartpole.csv`
+
+const solveHelp = `Writes state,action,q,probability to standard output. MODEL is a JSON or
+npz file, or inventory, random[:SEED] or noisy[:SEED].
+
+With --log, it also gives on standard error the negative log-likelihood of
+the logged decisions under that policy. The log needs no rewards.
+Keys: train.discount, train.temperature, columns.*, ingest.*.
+
+Examples:
+  ballast solve inventory --discount 0.95 > policy.csv
+  ballast solve model.json --discount 0.9999 --log bus.csv \
+    --set columns.episode=bus --set columns.step=month \
+    --set columns.state=mileage_bin --set columns.action=decision`

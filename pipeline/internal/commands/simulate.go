@@ -1,0 +1,90 @@
+package commands
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"ballast/datasets"
+	"ballast/pipeline/internal/config"
+)
+
+// cartPole is a simulator without a table of probabilities, so it can be
+// neither solved nor used as the truth.
+const cartPole = "cartpole"
+
+func simulateFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "episodes", Value: "200", DefaultText: "200", Usage: "write `N` episodes"},
+		&cli.StringFlag{Name: "horizon", Value: "50", DefaultText: "50", Usage: "cut an episode short after `H` steps"},
+		&cli.StringFlag{Name: "seed", Value: "1", DefaultText: "1", Usage: "seed the random draws with `S`"},
+	}
+}
+
+func (c commands) simulate(ctx *cli.Context) error {
+	name, err := modelArgument(ctx)
+	if err != nil {
+		return err
+	}
+	var counts [2]int
+	for i, flag := range []string{"episodes", "horizon"} {
+		n, ok := config.ParseWhole(ctx.String(flag))
+		if !ok || n < 1 || n > math.MaxInt32 {
+			return datasets.BadSetting("--"+flag, ctx.String(flag), "a whole number from 1 to 2147483647")
+		}
+		counts[i] = int(n)
+	}
+	seed, ok := config.ParseWhole(ctx.String("seed"))
+	if !ok {
+		return datasets.BadSetting("--seed", ctx.String("seed"), "a whole number that is not negative")
+	}
+	out := bufio.NewWriterSize(interruptible{ctx.Context, c.console.Out}, 1<<16)
+	if name == cartPole {
+		err = datasets.WriteCartPole(out, counts[0], counts[1], seed)
+	} else {
+		var model *datasets.Model
+		if model, err = loadModel(name); err == nil {
+			err = datasets.WriteSimulation(out, model, counts[0], counts[1], seed)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// interruptible stops a long stream when its context is cancelled.
+type interruptible struct {
+	ctx context.Context
+	out io.Writer
+}
+
+func (w interruptible) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.out.Write(p)
+}
+
+func modelArgument(ctx *cli.Context) (string, error) {
+	if ctx.NArg() != 1 {
+		return "", usageError(ctx.Command, "%s takes one MODEL, a file or a built-in name, but was given %d", ctx.Command.Name, ctx.NArg())
+	}
+	return ctx.Args().First(), nil
+}
+
+// loadModel lists the built-in names when there is no such file.
+func loadModel(name string) (*datasets.Model, error) {
+	if _, err := os.Stat(name); errors.Is(err, os.ErrNotExist) && !datasets.IsBuiltinModel(name) {
+		return nil, &datasets.InputError{
+			File: name, Problem: "no such model",
+			Remedy: "give a JSON or npz file, or one of inventory, random[:SEED], noisy[:SEED] and, to simulate only, " + cartPole,
+		}
+	}
+	return datasets.LoadModel(name)
+}

@@ -1,0 +1,107 @@
+package commands
+
+import (
+	"encoding/csv"
+	"fmt"
+	"math"
+
+	"github.com/urfave/cli/v2"
+
+	"ballast/datasets"
+	"ballast/datasets/store"
+	"ballast/ingest"
+	"ballast/pipeline/internal/config"
+	"ballast/train"
+)
+
+func solveFlags() []cli.Flag {
+	return append([]cli.Flag{
+		&cli.StringSliceFlag{Name: "log", Usage: "score the decisions in `LOG`", KeepSpace: true},
+	}, settingFlags("model", "solver", "steps", "budget", "seed", "truth", "title")...)
+}
+
+func (c commands) solve(ctx *cli.Context) error {
+	name, err := modelArgument(ctx)
+	if err != nil {
+		return err
+	}
+	settings := config.Default()
+	if err = override(ctx, settings); err != nil {
+		return err
+	}
+	model, err := loadModel(name)
+	if err != nil {
+		return err
+	}
+	solution, err := train.SolveModel(model, settings.Train.Discount, settings.Train.Temperature)
+	if err != nil {
+		return err
+	}
+	c.console.Notef("Solved with discount %v and temperature %v.", settings.Train.Discount, settings.Train.Temperature)
+	// The log comes first, so that a bad one leaves standard output empty.
+	if settings.Ingest.Logs = ctx.StringSlice("log"); len(settings.Ingest.Logs) > 0 {
+		decisions, skipped, err := ingest.ReadDecisions(ctx.Context, settings.Ingest)
+		if err != nil {
+			return err
+		}
+		all, later, err := scoreDecisions(decisions, model, solution.LogPolicy)
+		if err != nil {
+			return err
+		}
+		if skipped > 0 {
+			c.console.Notef("warning: bad rows are left out of the likelihood: %d", skipped)
+		}
+		c.console.Notef("Negative log-likelihood of all decisions: %v", all)
+		c.console.Notef("Negative log-likelihood without each episode's first: %v", later)
+	}
+	rows := [][]string{{"state", "action", "q", "probability"}}
+	for pair, q := range solution.Q {
+		state, action := pair/len(model.Actions), pair%len(model.Actions)
+		if !model.Terminal[state] {
+			rows = append(rows, []string{store.Text(model.States[state]), store.Text(model.Actions[action]), store.Number(q), store.Number(solution.Policy[pair])})
+		}
+	}
+	return csv.NewWriter(c.console.Out).WriteAll(rows)
+}
+
+// score is a negative log-likelihood.
+type score struct {
+	sum       float64
+	decisions int
+}
+
+func (s score) String() string {
+	if math.IsInf(s.sum, 0) {
+		return fmt.Sprintf("too large to represent (decisions: %d); raise the temperature", s.decisions)
+	}
+	return fmt.Sprintf("%.6f (decisions: %d)", s.sum, s.decisions)
+}
+
+// scoreDecisions sums −log π(action | state) over all decisions, and over all
+// but the first of each episode, on which likelihoods are often conditioned.
+func scoreDecisions(t *datasets.Table, m *datasets.Model, logPolicy []float64) (all, later score, err error) {
+	states, actions := datasets.MatchLabels(t.States, m.States), datasets.MatchLabels(t.Actions, m.Actions)
+	misfit := func(format, label string) error {
+		return &datasets.InputError{
+			Problem: fmt.Sprintf(format, label),
+			Remedy:  "check columns.state and columns.action, or give the model the log's labels as states and actions",
+		}
+	}
+	for row := range t.Len() {
+		state, action := states[t.State[row]], actions[t.Action[row]]
+		switch {
+		case state < 0:
+			return all, later, misfit("the log's state %q is not in the model", t.States[t.State[row]])
+		case action < 0:
+			return all, later, misfit("the log's action %q is not in the model", t.Actions[t.Action[row]])
+		case m.Terminal[state]:
+			return all, later, misfit("the log has a decision in state %q, which is terminal in the model", m.States[state])
+		}
+		loss := -logPolicy[state*len(m.Actions)+action]
+		all = score{all.sum + loss, all.decisions + 1}
+		if row > 0 && t.Episode[row] == t.Episode[row-1] {
+			later = score{later.sum + loss, later.decisions + 1}
+		}
+	}
+	return all, later, nil
+}

@@ -1,0 +1,236 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"ballast/analyze"
+	"ballast/datasets"
+	"ballast/pipeline/internal/config"
+	"ballast/pipeline/internal/console"
+	"ballast/pipeline/internal/record"
+)
+
+// Run is one command's work on one folder. Use it for one call of [Run.Execute]
+// or [Run.Status].
+type Run struct {
+	Dir string
+	// Config must be valid.
+	Config *config.Config
+	// Saved is the folder's own configuration, or nil if it has none.
+	Saved   *config.Config
+	Console *console.Console
+	// Force builds the requested stages even if they are up to date.
+	Force bool
+
+	outputs [count]*record.Output
+	pending []Stage           // built and not yet published, in order
+	logs    []string          // the files that the logs setting stands for
+	hashed  map[string]string // the stamp of each of the user's files when it was hashed
+	fitted  bool              // the truth has been checked against the table
+	loaded
+}
+
+func (r *Run) store(stage Stage) record.Store {
+	return record.Store{Root: r.Dir, Stage: stage.String()}
+}
+
+func (r *Run) note(stage Stage, lines ...string) {
+	for _, line := range lines {
+		r.Console.Notef("%s: %s", stage, line)
+	}
+}
+
+// Execute brings the stages from first to last up to date and prints the
+// summary. Those before first must be up to date already.
+//
+// Nothing is published until all are built, so a command that fails leaves the
+// folder's results and configuration as a matching set.
+func (r *Run) Execute(ctx context.Context, first, last Stage) error {
+	r.hashed = make(map[string]string)
+	for stage := range first {
+		if err := r.require(ctx, stage); err != nil {
+			return err
+		}
+	}
+	if err := r.checkNewFiles(); err != nil {
+		return err
+	}
+	_, absent := os.Stat(r.Dir)
+	if err := MakeDir(r.Dir); err != nil {
+		return err
+	}
+	for stage := first; stage <= last; stage++ {
+		if err := r.update(ctx, stage, last); err != nil {
+			err = r.abandon(ctx, stage, err)
+			if absent != nil {
+				_ = os.Remove(r.Dir) // only if empty
+			}
+			return err
+		}
+	}
+	if err := r.publish(ctx); err != nil {
+		return err
+	}
+	r.warnOfStale(ctx, last)
+	lines, err := definitions[last].summary(r)
+	if err != nil {
+		return err
+	}
+	return r.Console.Print(lines...)
+}
+
+// MakeDir creates a run's folder, if need be.
+func MakeDir(dir string) error {
+	if cause, ok := errors.AsType[*os.PathError](os.MkdirAll(dir, 0o777)); ok {
+		return &datasets.InputError{File: dir, Problem: fmt.Sprintf("cannot be made a folder (%v)", cause.Err), Remedy: "choose another --out"}
+	}
+	return nil
+}
+
+// require takes up the published output of a stage that this command does not
+// build, or says what to run first.
+func (r *Run) require(ctx context.Context, stage Stage) error {
+	state, err := r.inspect(ctx, stage)
+	switch {
+	case err != nil:
+		return err
+	case state.Unchecked:
+		r.note(stage, "the logs are no longer there, so the table is used as it was ingested")
+		return nil
+	case len(state.Reasons) == 0:
+		return nil
+	}
+	arguments := "--out " + quote(r.Dir)
+	if stage == Ingest && len(r.Config.Ingest.Logs) == 0 {
+		arguments = "LOG... " + arguments
+	}
+	fault := &datasets.InputError{
+		Problem: fmt.Sprintf("%s is stale (%v)", stage, state.Reasons),
+		Remedy:  fmt.Sprintf("run `ballast %s %s` first, or `ballast run %[2]s` for every stage", stage, arguments),
+	}
+	if !r.store(stage).HasManifest() {
+		fault.Problem = fmt.Sprintf("%s has not been run in %s", stage, r.Dir)
+	}
+	if r.Saved != nil && len(r.Config.Changes(r.Saved)) > 0 {
+		fault.Remedy += ", with the same settings as this command"
+	}
+	return fault
+}
+
+// update finds or builds a stage's output.
+func (r *Run) update(ctx context.Context, stage, last Stage) error {
+	store := r.store(stage)
+	recipe, err := r.recipe(ctx, stage)
+	if err != nil {
+		return err
+	}
+	output, reasons, err := store.Published(ctx, recipe)
+	if err != nil {
+		return err
+	}
+	if output != nil && !r.Force {
+		r.note(stage, "up to date")
+		r.outputs[stage] = output
+		return r.checkTruth(r.truthIsNew())
+	}
+	if stage > Ingest {
+		if err = r.checkTruth(r.truthIsNew() || stage < Analyze && Analyze <= last); err != nil {
+			return err
+		}
+	}
+	if len(reasons) > 0 && store.HasManifest() {
+		r.note(stage, "running again, because "+reasons.String())
+	}
+	if r.outputs[stage], err = r.build(ctx, stage, recipe); err != nil {
+		return err
+	}
+	r.pending = append(r.pending, stage)
+	if stage < min(last, Train) { // training has told its plan, and what follows is the result
+		lines, err := definitions[stage].summary(r)
+		if err != nil {
+			return err
+		}
+		r.note(stage, lines...)
+	}
+	return r.checkTruth(r.truthIsNew())
+}
+
+func (r *Run) build(ctx context.Context, stage Stage, recipe record.Recipe) (*record.Output, error) {
+	if !r.Force {
+		if output, err := r.store(stage).Unpublished(ctx, recipe); output != nil || err != nil {
+			r.note(stage, "taken from a run that did not finish")
+			return output, err
+		}
+	}
+	output, err := r.store(stage).Build(ctx, recipe, func(dir string) error { return definitions[stage].build(r, ctx, dir) })
+	if err == nil {
+		r.note(stage, fmt.Sprintf("done in %.1f s", output.Manifest.Timings.Seconds))
+	}
+	return output, err
+}
+
+func (r *Run) truthIsNew() bool {
+	return r.Saved == nil || r.Saved.Analyze.Truth != r.Config.Analyze.Truth
+}
+
+// checkNewFiles reads the files that this command is the first to name, so that
+// a bad one costs no work and is never saved in the configuration.
+func (r *Run) checkNewFiles() error {
+	saved := r.Saved
+	if saved == nil {
+		saved = config.Default()
+	}
+	for _, path := range []string{r.Config.Train.Features, r.Config.Train.DualFeatures} {
+		if path != "" && path != saved.Train.Features && path != saved.Train.DualFeatures {
+			if _, err := datasets.LoadFeatureMap(path); err != nil {
+				return err
+			}
+		}
+	}
+	if r.truthIsNew() && r.Config.Analyze.Truth != "" {
+		_, err := r.loadTruth()
+		return err
+	}
+	return nil
+}
+
+// checkTruth refuses a model that does not fit the log before the time is spent
+// on training, not after.
+func (r *Run) checkTruth(needed bool) error {
+	if !needed || r.fitted || r.Config.Analyze.Truth == "" {
+		return nil
+	}
+	truth, err := r.loadTruth()
+	if err != nil {
+		return err
+	}
+	table, err := r.loadTable()
+	if err != nil {
+		return err
+	}
+	r.fitted, r.truth = true, nil
+	err = analyze.CheckTruth(table, truth)
+	if fault, ok := errors.AsType[*datasets.InputError](err); ok && fault.File == "" {
+		fault.File = r.Config.Analyze.Truth
+	}
+	return err
+}
+
+// ConfigPath returns the path of a run's saved configuration.
+func ConfigPath(dir string) string { return filepath.Join(dir, "config.yaml") }
+
+var plainWord = regexp.MustCompile(`^[\w./:\\+-]+$`)
+
+// quote makes a path safe to paste into a shell.
+func quote(path string) string {
+	if plainWord.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

@@ -1,0 +1,183 @@
+// Package stages runs the five stages in a folder, skipping those that are up to
+// date and never mixing results of different settings.
+package stages
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"ballast/analyze"
+	"ballast/datasets"
+	"ballast/ingest"
+	"ballast/pipeline/internal/console"
+	"ballast/report"
+	"ballast/train"
+)
+
+// Stage is a step of the pipeline. Each may read those before it.
+type Stage int
+
+// The stages, in order.
+const (
+	Ingest Stage = iota
+	Neighbours
+	Train
+	Analyze
+	Report
+	count
+)
+
+// String returns the name of the stage's command and of its folder.
+func (s Stage) String() string {
+	return [count]string{"ingest", "neighbours", "train", "analyze", "report"}[s]
+}
+
+// definition is all that the runner knows about a stage.
+type definition struct {
+	// algorithm must be raised by any change that alters the stage's output for
+	// the same settings and inputs, or stored runs will pass as up to date.
+	algorithm int
+	// settings are the keys and sections that the output depends on.
+	settings []string
+	// reads are the earlier stages, or single files of theirs, that it depends on.
+	reads []string
+	// sources lists the user's files that it depends on.
+	sources func(*Run) ([]source, error)
+	build   func(r *Run, ctx context.Context, dir string) error
+	// summary is what a command that ends with this stage prints.
+	summary func(*Run) ([]string, error)
+}
+
+const transitions = "ingest/" + datasets.TransitionsFile
+
+var definitions = [count]definition{
+	Ingest: {
+		algorithm: 1, settings: []string{"columns", "ingest"},
+		sources: (*Run).logSources, build: (*Run).buildIngest, summary: (*Run).ingestSummary,
+	},
+	Neighbours: {
+		algorithm: 1, settings: []string{"seed", "neighbours"}, reads: []string{transitions},
+		build: (*Run).buildNeighbours, summary: (*Run).neighboursSummary,
+	},
+	Train: {
+		algorithm: 1, settings: []string{"problem", "seed", "train"}, reads: []string{transitions, "neighbours"},
+		sources: (*Run).featureSources, build: (*Run).buildTrain, summary: (*Run).trainSummary,
+	},
+	Analyze: {
+		algorithm: 1, settings: []string{"problem", "analyze"},
+		reads:   []string{transitions, "ingest/" + ingest.SummaryFile, "neighbours", "train"},
+		sources: (*Run).truthSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
+	},
+	Report: {
+		algorithm: 1, settings: []string{"report"}, reads: []string{"analyze"},
+		build: (*Run).buildReport, summary: (*Run).reportSummary,
+	},
+}
+
+func (r *Run) buildIngest(ctx context.Context, dir string) error {
+	options := r.Config.Ingest
+	// The very files that were hashed, even if more have arrived since.
+	options.Logs, options.Progress = r.logs, r.Console.Progress("ingest")
+	paceCollector(r.logs...)
+	_, err := ingest.Run(ctx, options, dir)
+	return err
+}
+
+func (r *Run) ingestSummary() ([]string, error) {
+	summary, err := ingest.ReadSummary(r.outputs[Ingest].Dir)
+	if err != nil {
+		return nil, err
+	}
+	return append(summary.Lines(), console.WarningLines(summary.Warnings)...), nil
+}
+
+func (r *Run) buildNeighbours(_ context.Context, dir string) error {
+	table, err := r.loadTable()
+	if err != nil {
+		return err
+	}
+	if r.neighbours, err = datasets.BuildNeighbours(table, r.Config.Neighbours); err != nil {
+		return err
+	}
+	return r.neighbours.Write(dir)
+}
+
+func (r *Run) neighboursSummary() ([]string, error) {
+	neighbours, err := r.loadNeighbours()
+	if err != nil {
+		return nil, err
+	}
+	return append([]string{neighbours.Summary()}, console.WarningLines(neighbours.Warnings)...), nil
+}
+
+func (r *Run) buildTrain(ctx context.Context, dir string) error {
+	table, err := r.loadTable()
+	if err != nil {
+		return err
+	}
+	neighbours, err := r.loadNeighbours()
+	if err != nil {
+		return err
+	}
+	options := r.Config.Train
+	options.Progress = r.Console.Progress("train")
+	options.Planned = func(plan string, warnings []datasets.Warning) {
+		r.note(Train, append([]string{plan}, console.WarningLines(warnings)...)...)
+	}
+	r.training, err = train.Run(ctx, table, neighbours, options, dir)
+	return err
+}
+
+func (r *Run) trainSummary() ([]string, error) {
+	training, err := r.loadTraining()
+	if err != nil {
+		return nil, err
+	}
+	return append([]string{training.Summary()}, console.WarningLines(training.Warnings)...), nil
+}
+
+func (r *Run) buildAnalyze(ctx context.Context, dir string) error {
+	summary, err := ingest.ReadSummary(r.outputs[Ingest].Dir)
+	if err != nil {
+		return err
+	}
+	input := analyze.Input{Warnings: summary.Warnings}
+	if input.Table, err = r.loadTable(); err != nil {
+		return err
+	}
+	if input.Neighbours, err = r.loadNeighbours(); err != nil {
+		return err
+	}
+	if input.Training, err = r.loadTraining(); err != nil {
+		return err
+	}
+	options := r.Config.Analyze
+	options.Progress = r.Console.Progress("analyze")
+	_, err = analyze.Run(ctx, input, options, dir)
+	return err
+}
+
+func (r *Run) analyzeSummary() ([]string, error) {
+	dir := r.outputs[Analyze].Dir
+	results, err := analyze.Read(dir)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(console.ResultLines(results), []string{"Results: " + filepath.Join(dir, "results.json")}), nil
+}
+
+func (r *Run) buildReport(ctx context.Context, dir string) error {
+	results, err := analyze.Read(r.outputs[Analyze].Dir)
+	if err != nil {
+		return err
+	}
+	options := r.Config.Report
+	options.Progress = r.Console.Progress("report")
+	return report.Run(ctx, results, options, dir)
+}
+
+func (r *Run) reportSummary() ([]string, error) {
+	lines, err := r.analyzeSummary()
+	return append(lines, "Report: "+filepath.Join(r.outputs[Report].Dir, "report.pdf")), err
+}
