@@ -1,0 +1,35 @@
+version: "3"
+
+vars:
+  # Run through go run, so that the linter needs no installing and stays out of go.mod.
+  LINTER: github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+tasks:
+  build:
+    desc: Build the ballast command
+    env:
+      CGO_ENABLED: "0"
+    cmds:
+      - go build -o ballast{{exeExt}} .
+
+  test:
+    desc: Run the tests; flags for go test follow --
+    cmds:
+      - go test {{.CLI_ARGS}} ./...
+
+  lint:
+    desc: Check formatting, and run go vet and golangci-lint
+    cmds:
+      - 'unformatted=$(gofmt -l .); test -z "$unformatted" || { echo "run gofmt -w on: $unformatted"; exit 1; }'
+      - go vet ./...
+      - go run {{.LINTER}} run ./...
+
+  demo:
+    desc: Write the demo's report into ballast-demo; its flags follow --
+    cmds:
+      - go run . demo {{.CLI_ARGS}}
+
+  bench:
+    desc: Run the benchmarks; flags for go test follow --
+    cmds:
+      - go test -run '^$' -bench . {{.CLI_ARGS}} ./...
