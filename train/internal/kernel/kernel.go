@@ -25,8 +25,9 @@ const Width = 4
 // Pad rounds n up to a multiple of [Width].
 func Pad(n int) int { return (n + Width - 1) / Width * Width }
 
-// expFloor is the argument below which Exp gives 0. Far above underflow, it
-// keeps later products clear of slow subnormal numbers.
+// expFloor is the least argument that Exp tells apart. Its result, 5e-131, is
+// nothing beside the largest weight of a soft maximum, which is 1, yet keeps
+// later products clear of slow subnormal numbers.
 const expFloor = -300
 
 // Row is one transition of a minibatch, as places among the outputs of Q and ζ.
@@ -104,4 +105,7 @@ type Set struct {
 	Changes func(changes []Change, q, zeta, top, total, logTotal []Vector, rows []Row, loss *Loss)
 	// Scatter adds the changes to q and zeta, row after row.
 	Scatter func(q, zeta, weights []Vector, changes []Change, rows []Row)
+
+	// Prefetch hints that some rows of a matrix will be read soon.
+	Prefetch func(data []float64, rows []int32, width int)
 }

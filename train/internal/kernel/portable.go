@@ -6,17 +6,13 @@ import "math"
 var Portable = Set{
 	Name: "portable", Exp: exp, Log: log, Tanh: tanh, TanhSlope: tanhSlope, Product: product,
 	Shift: shift, Total: sumWeights, Changes: evaluateChanges, Scatter: scatter,
+	Prefetch: func([]float64, []int32, int) {},
 }
 
 func exp(x []float64) {
 	for i, value := range x {
-		switch {
-		case value == 0: // the largest of each row
-			x[i] = 1
-		case value < expFloor:
-			x[i] = 0
-		default:
-			x[i] = math.Exp(value)
+		if x[i] = 1; value != 0 { // the largest of each row is 0
+			x[i] = math.Exp(max(value, expFloor))
 		}
 	}
 }
