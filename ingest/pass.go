@@ -158,10 +158,9 @@ func (p *pass) spelledIn(reader formats.Reader) ([]string, error) {
 
 func (p *pass) take(batch *cells.Batch, file int) error {
 	if p.survey == nil {
-		var err error
-		if p.filler, err = rows.NewFiller(p.columns, p.options.Fill); err != nil {
-			return err
-		}
+		// A column that the fill names may be yet to appear, so its error waits.
+		p.filler = rows.NewFiller(p.columns)
+		p.stopped = p.filler.Set(p.options.Fill)
 		p.survey = rows.NewSurvey(p.roles, p.options.States, p.options.TimeLimit)
 	}
 	p.rowsRead += int64(batch.Len())

@@ -18,28 +18,31 @@ type Filler struct {
 	values  [][]byte // nil for a column with no such value
 }
 
-// NewFiller returns the filler for batches of the given columns. A column's own
-// name in fill wins over a pattern.
-func NewFiller(columns []string, fill map[string]string) (*Filler, error) {
-	f := &Filler{Filled: make(map[string]int64), columns: columns, values: make([][]byte, len(columns))}
+// NewFiller returns a filler for batches of the given columns.
+func NewFiller(columns []string) *Filler {
+	return &Filler{Filled: make(map[string]int64), columns: columns, values: make([][]byte, len(columns))}
+}
+
+// Set takes the values to fill with. A column's own name wins over a pattern.
+func (f *Filler) Set(fill map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(fill)) {
-		selected := roles.Select(key, columns)
+		selected := roles.Select(key, f.columns)
 		if len(selected) == 0 {
-			return nil, &datasets.InputError{
+			return &datasets.InputError{
 				Problem: fmt.Sprintf("ingest.fill names %q, which is not a column in use", key),
-				Remedy:  "name one of " + roles.List(columns),
+				Remedy:  "name one of " + roles.List(f.columns),
 			}
 		}
 		for _, name := range selected {
-			if j := slices.Index(columns, name); f.values[j] == nil || roles.Fold(key) == roles.Fold(name) {
+			if j := slices.Index(f.columns, name); f.values[j] == nil || roles.Fold(key) == roles.Fold(name) {
 				f.values[j] = []byte(fill[key])
 			}
 		}
 		if len(cells.Trim([]byte(fill[key]))) == 0 {
-			return nil, datasets.BadSetting("ingest.fill."+key, "empty", "a number or a label")
+			return datasets.BadSetting("ingest.fill."+key, "empty", "a number or a label")
 		}
 	}
-	return f, nil
+	return nil
 }
 
 // Apply fills a batch, apart from the rows that could not be divided into cells.
