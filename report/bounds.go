@@ -108,7 +108,7 @@ func (r run) boundsFinding() page.Finding {
 	}
 	f.Answer = "No guarantee"
 	f.Text = sentences("They are the paper’s formulas on estimated constants, *{not guarantees}, and typically lie "+
-		"hundreds to 10^{11} times above what is measured.", sentences(phrases...), r.unitCaveat(), "Go by the measurements.")
+		"hundreds to 10^{11} times above what is measured, or more.", sentences(phrases...), r.unitCaveat(), "Go by the measurements.")
 	return f
 }
 

@@ -24,7 +24,7 @@ func (r run) verdict() verdict {
 	switch r.Convergence.Status {
 	case analyze.Converged:
 		return verdict{"Training converged", chart.Blue,
-			"This says that the model fits the log about as well as it can, not that the log is enough.",
+			"Converging means that the model fits the log about as well as it can, not that the log is enough.",
 			"Training converged, so this is the stability of a finished fit."}
 	case analyze.NotConverged:
 		return verdict{"Training did not converge", chart.Red,
@@ -84,8 +84,9 @@ func (r run) convergenceFigure() page.Figure {
 	}
 	return page.Figure{Name: "convergence", Chart: curves, Caption: sentences(
 		"*{Errors along the run}, on logarithmic axes; lower is better.",
-		when(optimumKnown, "The optimisation error is the part of the training error that more steps could still remove."),
-		when(optimumKnown && hasTolerance, "Once it is under the tolerance, more training would not matter beside the sampling error."),
+		when(optimumKnown, "The optimisation error is the part of the training error that more steps could still remove; "+
+			"the two coincide where the model can fit the log exactly."),
+		when(optimumKnown && hasTolerance, "A run has converged if its optimisation error ends under the tolerance."),
 		when(!optimumKnown, "The best possible fit is unknown, so a training error that is flat, or under the tolerance, "+
 			"suggests convergence but does not prove it."),
 		"The dual gap is how far ζ, the helper function that takes the noise out of the error, lags behind its best value.",

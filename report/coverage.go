@@ -74,7 +74,7 @@ func (r run) actionCoverage() string {
 		"the learned values are extrapolations that nothing here checks."
 	if len(c.Actions) > 1 {
 		rarest := slices.Index(c.ActionCounts, slices.Min(c.ActionCounts))
-		text += fmt.Sprintf(" The rarest of the %s, “%s”, was taken %s in training (%s).", counted(len(c.Actions), "action"),
+		text += fmt.Sprintf(" The least frequent of the %s, “%s”, was taken %s in training (%s).", counted(len(c.Actions), "action"),
 			typeset.Label(clipped(c.Actions[rarest])), counted(c.ActionCounts[rarest], "time"),
 			shareOf(c.ActionCounts[rarest], sum(c.ActionCounts)))
 	}

@@ -138,6 +138,7 @@ var variations = map[string]func(r *analyze.Results){
 		r.Convergence.Status, r.Convergence.Reason = analyze.NotConverged, "Raise train.steps."
 		r.Quantities["heldout_msbe"] = ranged(-1e-5, -6e-5, 4e-5, "")
 		cover(r, 78, 2, func(s, a int, u float64) float64 { return float64(1-a)*90*math.Exp(-float64(s)/20) + 1.4*u })
+		r.Quantities["empirical_msbe"] = point(analyze.Exact, 2e-4, "")
 		r.Coverage.ForcedStates, r.Coverage.HeldOutMasked = 48, 0.012
 		for i := range 12 {
 			r.Warnings = append(r.Warnings, datasets.Warningf(fmt.Sprint("warning-", i), "%s End of %d.",

@@ -72,12 +72,4 @@ func counted[T int | int64](n T, noun string) string {
 	return typeset.Count(n) + " " + noun + when(n != 1, "s")
 }
 
-// listed returns "a", "a and b" or "a, b and c".
-func listed(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-}
-
 func shareOf(part, whole int) string { return typeset.Percent(float64(part) / float64(max(whole, 1))) }

@@ -16,6 +16,7 @@ func (r run) settingsSection() section {
 		heading:    "Data and settings",
 		paragraphs: []string{"These are the values that the run used, automatic choices included."},
 		tables: []page.Table{{
+			Whole: true,
 			Columns: []page.Column{
 				{Share: 0.17, Muted: true}, {Share: 0.165}, {Share: 0.17, Muted: true}, {Share: 0.165},
 				{Share: 0.17, Muted: true}, {Share: 0.16},

@@ -23,16 +23,13 @@ func (r run) stabilityFinding() page.Finding {
 	}
 	f.Answer = typeset.Number(value)
 	f.Qualifier = "change in the parameters when one " + r.replaced() + " is replaced"
-	changes := []string{"the parameters by " + r.estimate("stability")}
-	if change, ok := r.value("stability_q"); ok {
-		changes = append(changes, "the learned values by "+typeset.Number(change))
-	}
-	if change, ok := r.value("stability_policy"); ok {
-		changes = append(changes, typeset.Percent(change)+" of the policy’s probability to other actions")
-	}
+	changeOfQ, hasQ := r.value("stability_q")
+	changeOfPolicy, hasPolicy := r.value("stability_policy")
 	_, hasSlope := r.value("stability_slope")
 	f.Text = sentences("Training was repeated with one "+r.replaced()+" of the log replaced. On average that moved "+
-		listed(changes)+".",
+		"the parameters by "+r.estimate("stability")+when(hasQ, " and the learned values by "+typeset.Number(changeOfQ))+".",
+		when(hasPolicy, "The policy shifted "+typeset.Percent(changeOfPolicy)+" of its probability"+
+			when(r.Coverage.ForcedStates > 0, ", but it cannot shift in states that are left with one action")+"."),
 		when(hasSlope, "Against the amount of data the slope is "+r.estimate("stability_slope")+
 			"; theory predicts −1, at which twice the data halves the change."),
 		when(value == 0, "A change of exactly zero may mean that training never used the replaced data."),
@@ -113,5 +110,5 @@ func (r run) stabilityByStep() page.Figure {
 	return page.Figure{Name: "stability-steps", Chart: r.stabilityCurves(points, "Training steps $T$"),
 		Caption: "*{Stability along the run}, on all training data. A neighbour is at distance zero until its replaced " +
 			r.replaced() + " is first drawn. If the curve levels off, longer training does not make the result more fragile. " +
-			"The pale band runs from the nearest neighbour to the farthest."}
+			"The pale band, behind the interval, runs from the nearest neighbour to the farthest."}
 }

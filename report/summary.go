@@ -23,8 +23,7 @@ func (r run) addSummary(document *page.Document) {
 			Question:  "What is the policy worth?",
 			Answer:    typeset.Number(value),
 			Qualifier: "true value, from the known model",
-			Text: sentences("A known model came with this log, so the policy’s expected return can be computed.",
-				r.note("true_policy_value")),
+			Text:      sentences(r.note("true_policy_value"), "No number here says what it would be worth if that model is wrong."),
 		})
 	}
 	document.Findings(findings)
@@ -72,14 +71,17 @@ func (r run) errorFinding() page.Finding {
 		f.Answer = typeset.Number(value)
 		text = r.heldOutError(value)
 		if r.continuous() {
-			f.Qualifier = "upper end of a bracket, on held-out data"
+			f.Qualifier = "the TD error on held-out data, which errs high"
 		} else if _, high, ok := r.interval("heldout_msbe"); ok && high > 0 {
-			f.Qualifier = "estimated on held-out data; it may be up to " + typeset.Number(high)
+			f.Qualifier = "on held-out data; its 95% interval reaches " + typeset.Number(high)
 		}
 	}
 	if value, ok := r.value("empirical_msbe"); ok {
 		text += " On the training data it is " + when(r.Training.Projected, "at least ") + typeset.Number(value) +
 			when(r.Training.Loss == "paper", ", by the paper’s loss, which assumes that rewards are not random") + "."
+		if _, high, bounded := r.interval("heldout_msbe"); bounded && value > high {
+			text += " *{That is above the held-out range}, which may be missing error in rare situations."
+		}
 	}
 	if value, ok := r.value("true_msbe"); ok {
 		text += " The known model puts the true error at " + typeset.Number(value) +

@@ -14,6 +14,8 @@ import (
 type Table struct {
 	Columns []Column
 	Groups  []RowGroup
+	// Whole keeps a short table on one page with its heading.
+	Whole bool
 }
 
 // Column describes a column of a [Table]. A table whose first column has no
@@ -61,6 +63,9 @@ func (d *Document) Table(t Table) {
 				d.add(b)
 			}
 		}
+	}
+	if t.Whole {
+		together(d.blocks[d.introduction:])
 	}
 }
 

@@ -44,6 +44,9 @@ func Percent(share float64) string {
 	if share < 1 && math.Round(100*share) == 100 {
 		return "over 99%"
 	}
+	if 0 < share && share < 1e-5 {
+		return "under 0.001%"
+	}
 	return Rounded(100*share, 2) + "%"
 }
 

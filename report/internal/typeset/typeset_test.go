@@ -84,6 +84,7 @@ func TestNumbers(t *testing.T) {
 		{Count(1234567), "1,234,567"},
 		{Percent(0.9999), "over 99%"},
 		{Percent(0.00004), "0.004%"},
+		{Percent(2e-9), "under 0.001%"},
 		{Percent(1), "100%"},
 		{Prose("fell to 1.2e-05 (-3e+08)"), "fell to 1.2×10^{−5} (−3×10^{8})"},
 		{Prose("set c1=1e+05 for \"a 1e5\"\nnow"), `set c1=1e+05 for "a 1e5" now`},
