@@ -10,10 +10,10 @@ func (a *analysis) need(names ...string) (values []float64, why string) {
 	for _, name := range names {
 		value, known := a.value(name)
 		if !known {
-			return nil, fmt.Sprintf("It needs %s, which is null. %s", name, a.results.Quantities[name].Note)
+			return nil, fmt.Sprintf("%s The bound needs %s, which is therefore unknown.", a.results.Quantities[name].Note, name)
 		}
 		if value <= 0 && name != "G" && name != "stability_scaled" {
-			return nil, fmt.Sprintf("It is infinite, since %s is 0. %s", name, a.results.Quantities[name].Note)
+			return nil, fmt.Sprintf("%s With %s at 0, the bound is infinite.", a.results.Quantities[name].Note, name)
 		}
 		values = append(values, value)
 	}

@@ -22,6 +22,12 @@ func (a *analysis) heldOut(context.Context) error {
 	default:
 		a.heldOutBracket()
 	}
+	// In expectation the error on new data is at least that on the training data.
+	trained, _ := a.value("empirical_msbe")
+	if high := a.results.Quantities["heldout_msbe"].High; high != nil && trained > *high && trained > a.results.Convergence.Tolerance && a.Training.Options.Loss == "target" {
+		a.warn("heldout-optimistic", "The held-out error, at most %.3g, is below the training error of %.3g. "+
+			"The held-out %ss have missed some rare large errors: go by the training error.", *high, trained, data.Unit)
+	}
 	return nil
 }
 
@@ -52,16 +58,20 @@ type visit struct {
 	cellSums
 }
 
-// uStatistic returns the unbiased estimate of the MSBE, the number of rows that
-// it rests on, and its value with each unit that has such rows left out.
-func uStatistic(units [][]visit, cells int) (value, rows float64, leftOut []float64) {
+func sumByCell(units [][]visit, cells int) []cellSums {
 	sums := make([]cellSums, cells)
 	for _, unit := range units {
 		for _, v := range unit {
 			sums[v.cell] = sums[v.cell].plus(1, v.cellSums)
 		}
 	}
-	total := 0.0
+	return sums
+}
+
+// uStatistic returns the unbiased estimate of the MSBE, the number of rows that
+// it rests on, and its value with each unit that has such rows left out.
+func uStatistic(units [][]visit, cells int) (value, rows float64, leftOut []float64) {
+	sums, total := sumByCell(units, cells), 0.0
 	for _, cell := range sums {
 		r, t := cell.share()
 		rows, total = rows+r, total+t
@@ -109,13 +119,22 @@ func (a *analysis) heldOutByCell() {
 	}
 	note := fmt.Sprintf("Unbiased, so it can be negative: the mean product of TD errors from different %ss, pair by pair. Jackknife over %d %ss.", unit, len(leftOut), unit)
 	if unused > 0 {
-		note += " " + why + ", and are left out."
+		note += " " + why + ". They are left out of the value; the latter raise the upper end."
 	}
 	if unused > 0.05 {
 		a.warn("heldout-partial", "The held-out error covers the common pairs only: %s. The error there is likely larger.", why)
 	}
 	margin := jackknifeMargin(leftOut)
-	a.set("heldout_msbe", estimate(value, value-margin, value+margin, note))
+	// The rarest pairs tend to have the largest errors. Where one unit alone visits
+	// a pair, the square of its mean TD error is above the truth in expectation.
+	loneRows, loneTotal := 0.0, 0.0
+	for _, cell := range sumByCell(units, len(place)) {
+		if rows, _ := cell.share(); rows == 0 && cell.count > 0 {
+			loneRows, loneTotal = loneRows+cell.count, loneTotal+cell.sum*cell.sum/cell.count
+		}
+	}
+	high := max(value+margin, (used*(value+margin)+loneTotal)/(used+loneRows))
+	a.set("heldout_msbe", estimate(value, value-margin, high, note))
 }
 
 // heldOutBracket serves continuous states, where no cell repeats. A ζ fitted on
