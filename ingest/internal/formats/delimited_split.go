@@ -97,11 +97,12 @@ func (s separator) records(data []byte, at, limit int) []record {
 		r := record{start: at}
 		for more := true; more; {
 			text, end, how := s.cell(data, at)
-			if how == misquoted {
+			switch how {
+			case misquoted:
 				// A title may start with a quote; it must not hide the rows below.
 				end = s.next(data, at)
 				text = data[at:end]
-			} else if how == quoted {
+			case quoted:
 				text = bytes.ReplaceAll(text, []byte(`""`), []byte(`"`))
 			}
 			if len(r.cells) <= maxColumns {
