@@ -43,8 +43,8 @@ func (c *Console) Notef(format string, args ...any) {
 	c.write("", fmt.Sprintf(format, args...)+"\n")
 }
 
-// write erases the bar, and writes a line and then a new bar. Work goes on
-// when standard error is closed.
+// write erases the bar, and writes a line and then a new bar. A failure to
+// write progress is no reason to stop the work.
 func (c *Console) write(bar, line string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
