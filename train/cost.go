@@ -6,10 +6,10 @@ import (
 	"ballast/train/internal/sgda"
 )
 
-// Work is counted in nanoseconds of one 3 GHz core with the vector kernels. The
+// Work is counted in nanoseconds of one 2.6 GHz core with the vector kernels. The
 // figures are fixed, so that automatic choices never depend on the machine.
 const (
-	unitBudget       = 180e9 // with the other stages, about two minutes on two cores
+	unitBudget       = 140e9 // leaves room, within two minutes on two cores, for a busy machine
 	exactMultiplyAdd = 0.3
 )
 
@@ -40,9 +40,9 @@ func rowCost(o *brm.Objective, rows []int32) float64 {
 		if solo {
 			return passes * 3 * float64(width*len(o.Table.Actions))
 		}
-		return outputs * (3 + 0.8*float64(width))
+		return outputs * (14 + 1.1*float64(width))
 	}
-	cost := 20 + 8*choices + classCost(o.Q, 2, 1+choices) + classCost(o.Zeta, 1, 1)
+	cost := 28 + 10*choices + classCost(o.Q, 2, 1+choices) + classCost(o.Zeta, 1, 1)
 	if len(rows) > 1<<20 || o.Q.Size() > 1<<15 {
 		cost += 100 // rows or parameters come from main memory
 	}

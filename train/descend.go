@@ -89,22 +89,10 @@ func (r *Result) recordDistances(s *squad, step int64, limit float64) error {
 }
 
 func (r *Result) formSquads(full *brm.Objective, n *datasets.Neighbours, cohorts []cohort, kernels *kernel.Set) []*squad {
-	o, outcomes := r.Options, r.Runs
-	teamSize := teamSize(cohorts, sgda.BlockSize(full), runtime.GOMAXPROCS(0))
+	outcomes, teamSize := r.Runs, teamSize(cohorts, sgda.BlockSize(full), runtime.GOMAXPROCS(0))
 	var squads []*squad
 	for _, c := range cohorts {
-		rows := n.Training[:c.size]
-		objective, scored := r.atSize(full, rows), 0
-		for _, row := range rows {
-			if objective.Scored(row) {
-				scored++
-			}
-		}
-		job := &sgda.Job{
-			Objective: objective, Rows: rows, Start: r.start(full, n.Training, c.repeat),
-			Batch: o.Batch, Schedule: o.schedule(), DualRatio: o.DualRatio, RowWeight: float64(c.size) / float64(scored),
-			NewStream: func() sgda.Stream { return sgda.NewStream(o.Sampling, c.size, o.Seed, c.repeat) },
-		}
+		job := r.job(full, n, c.size, c.repeat)
 		runs := []sgda.Run{{}}
 		for _, neighbour := range c.neighbours {
 			runs = append(runs, sgda.Run(neighbour))
@@ -115,9 +103,25 @@ func (r *Result) formSquads(full *brm.Objective, n *datasets.Neighbours, cohorts
 			squads, outcomes = append(squads, s), outcomes[len(members):]
 			s.lead = squads[first]
 		}
-		squads[first].probe = objective.On(brm.Spread(rows, 200), nil)
+		squads[first].probe = job.Objective.On(brm.Spread(job.Rows, 200), nil)
 	}
 	return squads
+}
+
+// job returns what the runs of one size and repeat have in common.
+func (r *Result) job(full *brm.Objective, n *datasets.Neighbours, size, repeat int) *sgda.Job {
+	o, rows := r.Options, n.Training[:size]
+	objective, scored := r.atSize(full, rows), 0
+	for _, row := range rows {
+		if objective.Scored(row) {
+			scored++
+		}
+	}
+	return &sgda.Job{
+		Objective: objective, Rows: rows, Start: r.start(full, n.Training, repeat),
+		Batch: o.Batch, Schedule: o.schedule(), DualRatio: o.DualRatio, RowWeight: float64(size) / float64(scored),
+		NewStream: func() sgda.Stream { return sgda.NewStream(o.Sampling, size, o.Seed, repeat) },
+	}
 }
 
 // teamSize returns the number of runs in a team that lets the cores finish

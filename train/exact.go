@@ -11,7 +11,7 @@ import (
 )
 
 // planExact returns the cohorts that the budget allows the exact solver.
-func (r *Result) planExact(objective *brm.Objective, n *datasets.Neighbours) ([]cohort, error) {
+func (r *Result) planExact(_ context.Context, objective *brm.Objective, n *datasets.Neighbours) ([]cohort, error) {
 	risk := objective.On(n.Training, nil)
 	if !risk.HasExactSolver() {
 		return nil, datasets.BadSetting("train.solver", "exact for a linear model this large", "sgda")

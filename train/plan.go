@@ -2,6 +2,7 @@ package train
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -11,13 +12,8 @@ import (
 	"ballast/train/internal/sgda"
 )
 
-const (
-	// The harmonic step falls by this factor over a run that the budget cuts short.
-	stepDecay = 30
-	// With fewer passes than this, a replaced row may never be drawn.
-	fewPasses   = 5
-	fewestSteps = 1000
-)
+// With fewer passes than this, a replaced row may never be drawn.
+const fewPasses = 5
 
 // cohort is a base run and the neighbours coupled to it.
 type cohort struct {
@@ -59,43 +55,8 @@ func cohortsWithin(n *datasets.Neighbours, budget, blockCost float64, blockSize 
 	return cohorts, blocks
 }
 
-// stepRule holds what the automatic step sizes rest on, measured at the start.
-type stepRule struct {
-	first    float64 // η₀ = 1/(4·L + 2·L_row/B)
-	flattest float64 // μ, the smallest non-zero Gauss-Newton eigenvalue of Φ_D
-	wanted   float64 // the steps after which optimisation error is small beside sampling error
-}
-
-// measure settles the dual ratio and returns the step rule.
-func (r *Result) measure(risk *brm.Risk, start brm.Point, n int) (stepRule, error) {
-	o := &r.Options
-	if o.DualRatio == 0 {
-		// ζ must keep ahead of Q, or the descent on Q chases a stale maximum and diverges.
-		q, zeta := risk.GramNorms(start)
-		o.DualRatio = 4 * max(1, q/zeta)
-	}
-	rowWeight := float64(n) / float64(risk.Count)
-	flatness := risk.Flatness(start, true)
-	rule := stepRule{
-		first:    1 / (4*risk.Smoothness(start, o.DualRatio) + 2*rowWeight*risk.RowSmoothness(start, o.DualRatio)/float64(o.Batch)),
-		flattest: flatness.Smallest,
-	}
-	if !(rule.first > 0) || math.IsInf(rule.first, 0) || !(rule.flattest >= 0) {
-		return rule, &datasets.InputError{
-			Problem: "the objective has no usable curvature at the start, so no step size can be chosen",
-			Remedy:  "check that the features are neither all zero nor enormous",
-		}
-	}
-	// With c1 = 2/μ, minibatch noise leaves about (mean eigenvalue/μ)·n/(B·T)
-	// times the sampling error; the ratio is near 1/(1 − β)² on even coverage.
-	slope := 1 - o.Discount*risk.BootstrapShare()
-	spread := max(1/(slope*slope), flatness.Mean/rule.flattest)
-	rule.wanted = max(stepDecay*2/(rule.flattest*rule.first), 20*spread*float64(n)/float64(o.Batch), fewestSteps)
-	return rule, nil
-}
-
 // planSGDA settles the automatic steps and constants, and returns the cohorts.
-func (r *Result) planSGDA(objective *brm.Objective, n *datasets.Neighbours) ([]cohort, error) {
+func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *datasets.Neighbours) ([]cohort, error) {
 	o := &r.Options
 	if o.Sampling == "without-replacement" && o.Batch > n.Sizes[0] {
 		return nil, datasets.BadSetting("train.batch", fmt.Sprintf("%d when sampling without replacement", o.Batch),
@@ -125,12 +86,14 @@ func (r *Result) planSGDA(objective *brm.Objective, n *datasets.Neighbours) ([]c
 	if o.C2 == 0 && o.C1 != 0 {
 		o.C2 = o.C1 / first
 	}
-	o.C2 = cmp.Or(o.C2, max(1, min(2/(rule.flattest*rule.first), steps/stepDecay)))
+	if o.C2 == 0 {
+		o.C2 = max(1, rule.delay(ctx, *o))
+	}
 	o.C1 = cmp.Or(o.C1, first*o.C2)
 
 	if travel := o.schedule().Sum(o.Steps); automatic && rule.flattest*travel < 2 && !brm.IsNetwork(objective.Q) {
 		remedy := "Raise train.budget or train.steps"
-		if objective.On(n.Training, nil).HasExactSolver() {
+		if rule.risk.HasExactSolver() {
 			remedy += ", or set train.solver to exact"
 		}
 		r.warn(WarningShortRun, "%d steps may be too few: the flattest direction of this problem asks for about %.2g. %s.", o.Steps, min(rule.wanted, maxSteps), remedy)

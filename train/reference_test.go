@@ -83,7 +83,7 @@ type referenceRow struct {
 
 type fixedBatches [][]int32
 
-func (b fixedBatches) Fill(step int64, positions []int32) { copy(positions, b[step]) }
+func (b fixedBatches) Fill(step int64, positions []int32) { copy(positions, b[int(step)%len(b)]) }
 
 func loadReference(t *testing.T) *reference {
 	t.Helper()

@@ -51,7 +51,7 @@ func Fit(ctx context.Context, t *datasets.Table, n *datasets.Neighbours, o Optio
 	if o.Solver == "exact" {
 		plan, solve = r.planExact, r.solveExactly
 	}
-	cohorts, err := plan(objective, n)
+	cohorts, err := plan(ctx, objective, n)
 	if err != nil {
 		return nil, err
 	}

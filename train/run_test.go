@@ -198,7 +198,7 @@ func TestATightBudgetCutsNeighboursBeforeSteps(t *testing.T) {
 		r.Options.Budget = budget
 		err := errors.Join(r.resolveModels(table), r.fitLevels(table, n.Training))
 		objective, objectiveErr := r.objective(table, r.mask(table, n.Training, 10))
-		cohorts, planErr := r.planSGDA(objective, n)
+		cohorts, planErr := r.planSGDA(t.Context(), objective, n)
 		if err = errors.Join(err, objectiveErr, planErr); err != nil {
 			t.Fatal(err)
 		}

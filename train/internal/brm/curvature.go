@@ -1,6 +1,7 @@
 package brm
 
 import (
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -126,20 +127,41 @@ func (s *Sample) drain(c class.Class, x, y []float64) (xx, xy, yy float64) {
 	return xx, xy, yy
 }
 
+// rowGradients yields ‖∇_w f‖² and ‖∇_v f‖² on at most limit rows.
+func (r *Risk) rowGradients(p Point, limit int) iter.Seq2[float64, float64] {
+	return func(yield func(primal, dual float64) bool) {
+		sample, gradient := r.NewSample(), r.Zero()
+		for _, row := range Spread(r.rows, limit) {
+			if !r.Scored(row) {
+				continue
+			}
+			sample.Load(p, row, r.Table.Reward[row])
+			sample.AddGradient(1, gradient)
+			primal, _, _ := sample.drain(r.Q, gradient.W, gradient.W)
+			dual, _, _ := sample.drain(r.Zeta, gradient.V, gradient.V)
+			if !yield(primal, dual) {
+				return
+			}
+		}
+	}
+}
+
 // LargestGradient returns G at p: the largest norm of ∇_w f or ∇_v f among the rows.
 func (r *Risk) LargestGradient(p Point, dualRatio float64) float64 {
-	sample, gradient, largest := r.NewSample(), r.Zero(), 0.0
-	for _, row := range Spread(r.rows, r.rowLimit()) {
-		if !r.Scored(row) {
-			continue
-		}
-		sample.Load(p, row, r.Table.Reward[row])
-		sample.AddGradient(1, gradient)
-		primal, _, _ := sample.drain(r.Q, gradient.W, gradient.W)
-		dual, _, _ := sample.drain(r.Zeta, gradient.V, gradient.V)
+	largest := 0.0
+	for primal, dual := range r.rowGradients(p, r.rowLimit()) {
 		largest = max(largest, primal, dualRatio*dual)
 	}
 	return math.Sqrt(largest)
+}
+
+// GradientNoise returns the mean of ‖∇_w f‖², which at a solution is all noise.
+func (r *Risk) GradientNoise(p Point) float64 {
+	sum, count := 0.0, 0.0
+	for primal := range r.rowGradients(p, r.probeRows()) {
+		sum, count = sum+primal, count+1
+	}
+	return sum / count
 }
 
 // RowSmoothness returns the largest Hessian norm of a single row's f, through

@@ -178,6 +178,33 @@ func (r *Risk) Flatness(p Point, gaussNewton bool) Flatness {
 	return Flatness{Smallest: 2 * min(slope*slope/length, gram.smallest)}
 }
 
+// Mode is one eigenvector of ∇²Φ_D: its eigenvalue, and the error along it.
+type Mode struct{ Curvature, Error float64 }
+
+// Modes splits the quadratic approximation of Φ_D(w) − Φ_D* among the
+// eigenvectors of the dense Hessian at the optimum.
+func (r *Risk) Modes(optimum Point, w []float64) []Mode {
+	var eigen mat.EigenSym
+	if !eigen.Factorize(r.primalHessian(optimum, false), true) {
+		return nil
+	}
+	var vectors mat.Dense
+	eigen.VectorsTo(&vectors)
+	position, size := r.free()
+	var modes []Mode
+	values := nonZero(eigen.Values(nil))
+	for k, value := range values {
+		along := 0.0
+		for i, at := range position {
+			if at >= 0 {
+				along += vectors.At(at, size-len(values)+k) * (w[i] - optimum.W[i])
+			}
+		}
+		modes = append(modes, Mode{value, value * along * along / 2})
+	}
+	return modes
+}
+
 // BootstrapShare returns the share of rows whose V′ depends on Q.
 func (r *Risk) BootstrapShare() float64 {
 	share := 0.0

@@ -65,19 +65,20 @@ type Encoder struct {
 }
 
 // Width is the number of inputs.
-func (e Encoder) Width() int { return e.OneHot + len(e.Mean) }
+func (e *Encoder) Width() int { return e.OneHot + len(e.Mean) }
 
 // Encode fills the first Width elements of x. A discrete state beyond those
 // known gets no indicator.
-func (e Encoder) Encode(s State, x []float64) {
+func (e *Encoder) Encode(s State, x []float64) {
 	if e.OneHot > 0 {
 		clear(x[:e.OneHot])
 		if int(s.Code) < e.OneHot {
 			x[s.Code] = 1
 		}
 	}
+	raw, scale, x := s.Vector[:len(e.Mean)], e.Scale[:len(e.Mean)], x[:len(e.Mean)]
 	for j, mean := range e.Mean {
-		x[j] = (s.Vector[j] - mean) * e.Scale[j]
+		x[j] = (raw[j] - mean) * scale[j]
 	}
 }
 

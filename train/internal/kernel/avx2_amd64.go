@@ -43,9 +43,7 @@ var avx2 = Set{
 	Scatter: func(q, zeta, weights []Vector, changes []Change, rows []Row) {
 		scatterAVX2(first(q), first(zeta), first(weights), first(changes[:len(rows)]), firstRow(rows), len(rows))
 	},
-	Prefetch: func(data []float64, rows []int32, width int) {
-		prefetchAVX2(first(data), unsafe.SliceData(rows), len(rows), width)
-	},
+	prefetch: prefetchAVX2,
 }
 
 func first[T float64 | Vector | Change](s []T) *float64 {

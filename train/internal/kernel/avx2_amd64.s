@@ -1070,6 +1070,36 @@ done38:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX2(data *byte, rows *int32, count int, rowBytes int)
+// Requires: MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-32
+	MOVQ data+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ rowBytes+24(FP), DX
+	MOVQ count+16(FP), BX
+	CMPQ BX, $0x01
+	JL   done44
+
+loop43:
+	MOVLQSX (CX), SI
+	IMULQ   DX, SI
+	ADDQ    AX, SI
+	LEAQ    (SI)(DX*1), DI
+	ANDQ    $-64, SI
+
+line45:
+	PREFETCHT1 (SI)
+	ADDQ       $0x00000040, SI
+	CMPQ       SI, DI
+	JB         line45
+	ADDQ       $0x00000004, CX
+	SUBQ       $0x01, BX
+	CMPQ       BX, $0x01
+	JGE        loop43
+
+done44:
+	RET
+
 // func tiles1x4(tiling *int)
 // Requires: AVX, FMA3
 TEXT ·tiles1x4(SB), NOSPLIT, $16-8
@@ -1080,9 +1110,9 @@ TEXT ·tiles1x4(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done44
+	JL   done47
 
-loop43:
+loop46:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1091,7 +1121,7 @@ loop43:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile45:
+tile48:
 	VMOVUPD (R9), Y0
 	ADDQ    40(AX), R9
 	MOVQ    DI, R10
@@ -1100,9 +1130,9 @@ tile45:
 	ADDQ    (SP), R11
 	MOVQ    72(AX), R12
 	CMPQ    R12, $0x04
-	JL      done47
+	JL      done50
 
-loop46:
+loop49:
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -1125,13 +1155,13 @@ loop46:
 	ADDQ         DX, R10
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          loop46
+	JGE          loop49
 
-done47:
+done50:
 	CMPQ R12, $0x01
-	JL   done49
+	JL   done52
 
-loop48:
+loop51:
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -1139,19 +1169,19 @@ loop48:
 	ADDQ         DX, R10
 	SUBQ         $0x01, R12
 	CMPQ         R12, $0x01
-	JGE          loop48
+	JGE          loop51
 
-done49:
+done52:
 	VMOVUPD Y0, (R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile45
+	JNZ     tile48
 	ADDQ    $0x20, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop43
+	JGE     loop46
 
-done44:
+done47:
 	VZEROUPPER
 	RET
 
@@ -1165,9 +1195,9 @@ TEXT ·tiles1x8(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done51
+	JL   done54
 
-loop50:
+loop53:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1176,7 +1206,7 @@ loop50:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile52:
+tile55:
 	VMOVUPD (R9), Y0
 	VMOVUPD 32(R9), Y1
 	ADDQ    40(AX), R9
@@ -1186,9 +1216,9 @@ tile52:
 	ADDQ    (SP), R11
 	MOVQ    72(AX), R12
 	CMPQ    R12, $0x04
-	JL      done54
+	JL      done57
 
-loop53:
+loop56:
 	VMOVUPD      (R11), Y2
 	VMOVUPD      32(R11), Y3
 	VBROADCASTSD (R10), Y4
@@ -1219,13 +1249,13 @@ loop53:
 	ADDQ         DX, R10
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          loop53
+	JGE          loop56
 
-done54:
+done57:
 	CMPQ R12, $0x01
-	JL   done56
+	JL   done59
 
-loop55:
+loop58:
 	VMOVUPD      (R11), Y2
 	VMOVUPD      32(R11), Y3
 	VBROADCASTSD (R10), Y4
@@ -1235,20 +1265,20 @@ loop55:
 	ADDQ         DX, R10
 	SUBQ         $0x01, R12
 	CMPQ         R12, $0x01
-	JGE          loop55
+	JGE          loop58
 
-done56:
+done59:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile52
+	JNZ     tile55
 	ADDQ    $0x40, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop50
+	JGE     loop53
 
-done51:
+done54:
 	VZEROUPPER
 	RET
 
@@ -1262,9 +1292,9 @@ TEXT ·tiles2x4(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done58
+	JL   done61
 
-loop57:
+loop60:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1273,7 +1303,7 @@ loop57:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile59:
+tile62:
 	VMOVUPD (R9), Y0
 	ADDQ    40(AX), R9
 	VMOVUPD (R9), Y1
@@ -1285,9 +1315,9 @@ tile59:
 	ADDQ    (SP), R11
 	MOVQ    72(AX), R12
 	CMPQ    R12, $0x04
-	JL      done61
+	JL      done64
 
-loop60:
+loop63:
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -1318,13 +1348,13 @@ loop60:
 	ADDQ         DX, R10
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          loop60
+	JGE          loop63
 
-done61:
+done64:
 	CMPQ R12, $0x01
-	JL   done63
+	JL   done66
 
-loop62:
+loop65:
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -1334,21 +1364,21 @@ loop62:
 	ADDQ         DX, R10
 	SUBQ         $0x01, R12
 	CMPQ         R12, $0x01
-	JGE          loop62
+	JGE          loop65
 
-done63:
+done66:
 	VMOVUPD Y0, (R8)
 	ADDQ    32(AX), R8
 	VMOVUPD Y1, (R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile59
+	JNZ     tile62
 	ADDQ    $0x20, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop57
+	JGE     loop60
 
-done58:
+done61:
 	VZEROUPPER
 	RET
 
@@ -1362,9 +1392,9 @@ TEXT ·tiles2x8(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done65
+	JL   done68
 
-loop64:
+loop67:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1373,7 +1403,7 @@ loop64:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile66:
+tile69:
 	VMOVUPD (R9), Y0
 	VMOVUPD 32(R9), Y1
 	ADDQ    40(AX), R9
@@ -1387,9 +1417,9 @@ tile66:
 	ADDQ    (SP), R11
 	MOVQ    72(AX), R12
 	CMPQ    R12, $0x04
-	JL      done68
+	JL      done71
 
-loop67:
+loop70:
 	VMOVUPD      (R11), Y4
 	VMOVUPD      32(R11), Y5
 	VBROADCASTSD (R10), Y6
@@ -1432,13 +1462,13 @@ loop67:
 	ADDQ         DX, R10
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          loop67
+	JGE          loop70
 
-done68:
+done71:
 	CMPQ R12, $0x01
-	JL   done70
+	JL   done73
 
-loop69:
+loop72:
 	VMOVUPD      (R11), Y4
 	VMOVUPD      32(R11), Y5
 	VBROADCASTSD (R10), Y6
@@ -1451,9 +1481,9 @@ loop69:
 	ADDQ         DX, R10
 	SUBQ         $0x01, R12
 	CMPQ         R12, $0x01
-	JGE          loop69
+	JGE          loop72
 
-done70:
+done73:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	ADDQ    32(AX), R8
@@ -1461,13 +1491,13 @@ done70:
 	VMOVUPD Y3, 32(R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile66
+	JNZ     tile69
 	ADDQ    $0x40, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop64
+	JGE     loop67
 
-done65:
+done68:
 	VZEROUPPER
 	RET
 
@@ -1481,9 +1511,9 @@ TEXT ·tiles3x4(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done72
+	JL   done75
 
-loop71:
+loop74:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1492,7 +1522,7 @@ loop71:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile73:
+tile76:
 	VMOVUPD (R9), Y0
 	ADDQ    40(AX), R9
 	VMOVUPD (R9), Y1
@@ -1507,9 +1537,9 @@ tile73:
 	ADDQ    (SP), R11
 	MOVQ    72(AX), R12
 	CMPQ    R12, $0x04
-	JL      done75
+	JL      done78
 
-loop74:
+loop77:
 	VMOVUPD      (R11), Y3
 	VBROADCASTSD (R10), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -1548,13 +1578,13 @@ loop74:
 	ADDQ         DX, R10
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          loop74
+	JGE          loop77
 
-done75:
+done78:
 	CMPQ R12, $0x01
-	JL   done77
+	JL   done80
 
-loop76:
+loop79:
 	VMOVUPD      (R11), Y3
 	VBROADCASTSD (R10), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -1566,9 +1596,9 @@ loop76:
 	ADDQ         DX, R10
 	SUBQ         $0x01, R12
 	CMPQ         R12, $0x01
-	JGE          loop76
+	JGE          loop79
 
-done77:
+done80:
 	VMOVUPD Y0, (R8)
 	ADDQ    32(AX), R8
 	VMOVUPD Y1, (R8)
@@ -1576,13 +1606,13 @@ done77:
 	VMOVUPD Y2, (R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile73
+	JNZ     tile76
 	ADDQ    $0x20, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop71
+	JGE     loop74
 
-done72:
+done75:
 	VZEROUPPER
 	RET
 
@@ -1596,9 +1626,9 @@ TEXT ·tiles3x8(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done79
+	JL   done82
 
-loop78:
+loop81:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1607,7 +1637,7 @@ loop78:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile80:
+tile83:
 	VMOVUPD (R9), Y0
 	VMOVUPD 32(R9), Y1
 	ADDQ    40(AX), R9
@@ -1625,9 +1655,9 @@ tile80:
 	ADDQ    (SP), R11
 	MOVQ    72(AX), R12
 	CMPQ    R12, $0x04
-	JL      done82
+	JL      done85
 
-loop81:
+loop84:
 	VMOVUPD      (R11), Y6
 	VMOVUPD      32(R11), Y7
 	VBROADCASTSD (R10), Y8
@@ -1682,13 +1712,13 @@ loop81:
 	ADDQ         DX, R10
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          loop81
+	JGE          loop84
 
-done82:
+done85:
 	CMPQ R12, $0x01
-	JL   done84
+	JL   done87
 
-loop83:
+loop86:
 	VMOVUPD      (R11), Y6
 	VMOVUPD      32(R11), Y7
 	VBROADCASTSD (R10), Y8
@@ -1704,9 +1734,9 @@ loop83:
 	ADDQ         DX, R10
 	SUBQ         $0x01, R12
 	CMPQ         R12, $0x01
-	JGE          loop83
+	JGE          loop86
 
-done84:
+done87:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	ADDQ    32(AX), R8
@@ -1717,13 +1747,13 @@ done84:
 	VMOVUPD Y5, 32(R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile80
+	JNZ     tile83
 	ADDQ    $0x40, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop78
+	JGE     loop81
 
-done79:
+done82:
 	VZEROUPPER
 	RET
 
@@ -1737,9 +1767,9 @@ TEXT ·tiles4x4(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done86
+	JL   done89
 
-loop85:
+loop88:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1748,7 +1778,7 @@ loop85:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile87:
+tile90:
 	VMOVUPD (R9), Y0
 	ADDQ    40(AX), R9
 	VMOVUPD (R9), Y1
@@ -1767,9 +1797,9 @@ tile87:
 	ADDQ    (SP), R12
 	MOVQ    72(AX), R13
 	CMPQ    R13, $0x04
-	JL      done89
+	JL      done92
 
-loop88:
+loop91:
 	VMOVUPD      (R12), Y4
 	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -1820,13 +1850,13 @@ loop88:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          loop88
+	JGE          loop91
 
-done89:
+done92:
 	CMPQ R13, $0x01
-	JL   done91
+	JL   done94
 
-loop90:
+loop93:
 	VMOVUPD      (R12), Y4
 	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -1841,9 +1871,9 @@ loop90:
 	ADDQ         DX, R11
 	SUBQ         $0x01, R13
 	CMPQ         R13, $0x01
-	JGE          loop90
+	JGE          loop93
 
-done91:
+done94:
 	VMOVUPD Y0, (R8)
 	ADDQ    32(AX), R8
 	VMOVUPD Y1, (R8)
@@ -1853,13 +1883,13 @@ done91:
 	VMOVUPD Y3, (R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile87
+	JNZ     tile90
 	ADDQ    $0x20, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop85
+	JGE     loop88
 
-done86:
+done89:
 	VZEROUPPER
 	RET
 
@@ -1873,9 +1903,9 @@ TEXT ·tiles4x8(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done93
+	JL   done96
 
-loop92:
+loop95:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -1884,7 +1914,7 @@ loop92:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile94:
+tile97:
 	VMOVUPD (R9), Y0
 	VMOVUPD 32(R9), Y1
 	ADDQ    40(AX), R9
@@ -1907,9 +1937,9 @@ tile94:
 	ADDQ    (SP), R12
 	MOVQ    72(AX), R13
 	CMPQ    R13, $0x04
-	JL      done96
+	JL      done99
 
-loop95:
+loop98:
 	VMOVUPD      (R12), Y8
 	VMOVUPD      32(R12), Y9
 	VBROADCASTSD (R10), Y10
@@ -1980,13 +2010,13 @@ loop95:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          loop95
+	JGE          loop98
 
-done96:
+done99:
 	CMPQ R13, $0x01
-	JL   done98
+	JL   done101
 
-loop97:
+loop100:
 	VMOVUPD      (R12), Y8
 	VMOVUPD      32(R12), Y9
 	VBROADCASTSD (R10), Y10
@@ -2006,9 +2036,9 @@ loop97:
 	ADDQ         DX, R11
 	SUBQ         $0x01, R13
 	CMPQ         R13, $0x01
-	JGE          loop97
+	JGE          loop100
 
-done98:
+done101:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	ADDQ    32(AX), R8
@@ -2022,13 +2052,13 @@ done98:
 	VMOVUPD Y7, 32(R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile94
+	JNZ     tile97
 	ADDQ    $0x40, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop92
+	JGE     loop95
 
-done93:
+done96:
 	VZEROUPPER
 	RET
 
@@ -2042,9 +2072,9 @@ TEXT ·tiles5x4(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done100
+	JL   done103
 
-loop99:
+loop102:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -2053,7 +2083,7 @@ loop99:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile101:
+tile104:
 	VMOVUPD (R9), Y0
 	ADDQ    40(AX), R9
 	VMOVUPD (R9), Y1
@@ -2075,9 +2105,9 @@ tile101:
 	ADDQ    (SP), R12
 	MOVQ    72(AX), R13
 	CMPQ    R13, $0x04
-	JL      done103
+	JL      done106
 
-loop102:
+loop105:
 	VMOVUPD      (R12), Y5
 	VBROADCASTSD (R10), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -2136,13 +2166,13 @@ loop102:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          loop102
+	JGE          loop105
 
-done103:
+done106:
 	CMPQ R13, $0x01
-	JL   done105
+	JL   done108
 
-loop104:
+loop107:
 	VMOVUPD      (R12), Y5
 	VBROADCASTSD (R10), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -2159,9 +2189,9 @@ loop104:
 	ADDQ         DX, R11
 	SUBQ         $0x01, R13
 	CMPQ         R13, $0x01
-	JGE          loop104
+	JGE          loop107
 
-done105:
+done108:
 	VMOVUPD Y0, (R8)
 	ADDQ    32(AX), R8
 	VMOVUPD Y1, (R8)
@@ -2173,13 +2203,13 @@ done105:
 	VMOVUPD Y4, (R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile101
+	JNZ     tile104
 	ADDQ    $0x20, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop99
+	JGE     loop102
 
-done100:
+done103:
 	VZEROUPPER
 	RET
 
@@ -2193,9 +2223,9 @@ TEXT ·tiles5x8(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done107
+	JL   done110
 
-loop106:
+loop109:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -2204,7 +2234,7 @@ loop106:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile108:
+tile111:
 	VMOVUPD (R9), Y0
 	VMOVUPD 32(R9), Y1
 	ADDQ    40(AX), R9
@@ -2231,9 +2261,9 @@ tile108:
 	ADDQ    (SP), R12
 	MOVQ    72(AX), R13
 	CMPQ    R13, $0x04
-	JL      done110
+	JL      done113
 
-loop109:
+loop112:
 	VMOVUPD      (R12), Y10
 	VMOVUPD      32(R12), Y11
 	VBROADCASTSD (R10), Y12
@@ -2316,13 +2346,13 @@ loop109:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          loop109
+	JGE          loop112
 
-done110:
+done113:
 	CMPQ R13, $0x01
-	JL   done112
+	JL   done115
 
-loop111:
+loop114:
 	VMOVUPD      (R12), Y10
 	VMOVUPD      32(R12), Y11
 	VBROADCASTSD (R10), Y12
@@ -2345,9 +2375,9 @@ loop111:
 	ADDQ         DX, R11
 	SUBQ         $0x01, R13
 	CMPQ         R13, $0x01
-	JGE          loop111
+	JGE          loop114
 
-done112:
+done115:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	ADDQ    32(AX), R8
@@ -2364,13 +2394,13 @@ done112:
 	VMOVUPD Y9, 32(R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile108
+	JNZ     tile111
 	ADDQ    $0x40, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop106
+	JGE     loop109
 
-done107:
+done110:
 	VZEROUPPER
 	RET
 
@@ -2384,9 +2414,9 @@ TEXT ·tiles6x4(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done114
+	JL   done117
 
-loop113:
+loop116:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -2395,7 +2425,7 @@ loop113:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile115:
+tile118:
 	VMOVUPD (R9), Y0
 	ADDQ    40(AX), R9
 	VMOVUPD (R9), Y1
@@ -2420,9 +2450,9 @@ tile115:
 	ADDQ    (SP), R12
 	MOVQ    72(AX), R13
 	CMPQ    R13, $0x04
-	JL      done117
+	JL      done120
 
-loop116:
+loop119:
 	VMOVUPD      (R12), Y6
 	VBROADCASTSD (R10), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -2489,13 +2519,13 @@ loop116:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          loop116
+	JGE          loop119
 
-done117:
+done120:
 	CMPQ R13, $0x01
-	JL   done119
+	JL   done122
 
-loop118:
+loop121:
 	VMOVUPD      (R12), Y6
 	VBROADCASTSD (R10), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -2514,9 +2544,9 @@ loop118:
 	ADDQ         DX, R11
 	SUBQ         $0x01, R13
 	CMPQ         R13, $0x01
-	JGE          loop118
+	JGE          loop121
 
-done119:
+done122:
 	VMOVUPD Y0, (R8)
 	ADDQ    32(AX), R8
 	VMOVUPD Y1, (R8)
@@ -2530,13 +2560,13 @@ done119:
 	VMOVUPD Y5, (R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile115
+	JNZ     tile118
 	ADDQ    $0x20, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop113
+	JGE     loop116
 
-done114:
+done117:
 	VZEROUPPER
 	RET
 
@@ -2550,9 +2580,9 @@ TEXT ·tiles6x8(SB), NOSPLIT, $16-8
 	MOVQ $0x00000000, (SP)
 	MOVQ 88(AX), SI
 	CMPQ SI, $0x01
-	JL   done121
+	JL   done124
 
-loop120:
+loop123:
 	MOVQ 16(AX), DI
 	MOVQ (AX), R8
 	MOVQ 8(AX), R9
@@ -2561,7 +2591,7 @@ loop120:
 	MOVQ 80(AX), R10
 	MOVQ R10, 8(SP)
 
-tile122:
+tile125:
 	VMOVUPD (R9), Y0
 	VMOVUPD 32(R9), Y1
 	ADDQ    40(AX), R9
@@ -2592,9 +2622,9 @@ tile122:
 	ADDQ    (SP), R12
 	MOVQ    72(AX), R13
 	CMPQ    R13, $0x04
-	JL      done124
+	JL      done127
 
-loop123:
+loop126:
 	VMOVUPD      (R12), Y12
 	VMOVUPD      32(R12), Y13
 	VBROADCASTSD (R10), Y14
@@ -2689,13 +2719,13 @@ loop123:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          loop123
+	JGE          loop126
 
-done124:
+done127:
 	CMPQ R13, $0x01
-	JL   done126
+	JL   done129
 
-loop125:
+loop128:
 	VMOVUPD      (R12), Y12
 	VMOVUPD      32(R12), Y13
 	VBROADCASTSD (R10), Y14
@@ -2721,9 +2751,9 @@ loop125:
 	ADDQ         DX, R11
 	SUBQ         $0x01, R13
 	CMPQ         R13, $0x01
-	JGE          loop125
+	JGE          loop128
 
-done126:
+done129:
 	VMOVUPD Y0, (R8)
 	VMOVUPD Y1, 32(R8)
 	ADDQ    32(AX), R8
@@ -2743,43 +2773,12 @@ done126:
 	VMOVUPD Y11, 32(R8)
 	ADDQ    32(AX), R8
 	DECQ    8(SP)
-	JNZ     tile122
+	JNZ     tile125
 	ADDQ    $0x40, (SP)
 	SUBQ    $0x01, SI
 	CMPQ    SI, $0x01
-	JGE     loop120
+	JGE     loop123
 
-done121:
+done124:
 	VZEROUPPER
-	RET
-
-// func prefetchAVX2(data *float64, rows *int32, count int, width int)
-// Requires: MMX+
-TEXT ·prefetchAVX2(SB), NOSPLIT, $0-32
-	MOVQ data+0(FP), AX
-	MOVQ rows+8(FP), CX
-	MOVQ width+24(FP), DX
-	SHLQ $0x03, DX
-	MOVQ count+16(FP), BX
-	CMPQ BX, $0x01
-	JL   done128
-
-loop127:
-	MOVLQSX (CX), SI
-	IMULQ   DX, SI
-	ADDQ    AX, SI
-	LEAQ    (SI)(DX*1), DI
-	ANDQ    $-64, SI
-
-line129:
-	PREFETCHT1 (SI)
-	ADDQ       $0x00000040, SI
-	CMPQ       SI, DI
-	JB         line129
-	ADDQ       $0x00000004, CX
-	SUBQ       $0x01, BX
-	CMPQ       BX, $0x01
-	JGE        loop127
-
-done128:
 	RET

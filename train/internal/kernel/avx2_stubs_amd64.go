@@ -29,6 +29,9 @@ func changesAVX2(changes *float64, q *float64, zeta *float64, top *float64, tota
 func scatterAVX2(q *float64, zeta *float64, weights *float64, changes *float64, rows *int32, count int)
 
 //go:noescape
+func prefetchAVX2(data *byte, rows *int32, count int, rowBytes int)
+
+//go:noescape
 func tiles1x4(tiling *int)
 
 //go:noescape
@@ -63,6 +66,3 @@ func tiles6x4(tiling *int)
 
 //go:noescape
 func tiles6x8(tiling *int)
-
-//go:noescape
-func prefetchAVX2(data *float64, rows *int32, count int, width int)

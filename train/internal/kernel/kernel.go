@@ -106,6 +106,13 @@ type Set struct {
 	// Scatter adds the changes to q and zeta, row after row.
 	Scatter func(q, zeta, weights []Vector, changes []Change, rows []Row)
 
-	// Prefetch hints that some rows of a matrix will be read soon.
-	Prefetch func(data []float64, rows []int32, width int)
+	prefetch func(data *byte, rows *int32, count, rowBytes int)
+}
+
+// Prefetch hints that some rows of a matrix will be read soon. Minibatches are
+// drawn at random, so without it a step would mostly wait for memory.
+func Prefetch[T any](set *Set, matrix []T, width int, rows []int32) {
+	if set.prefetch != nil && len(matrix) > 0 {
+		set.prefetch((*byte)(unsafe.Pointer(&matrix[0])), unsafe.SliceData(rows), len(rows), width*int(unsafe.Sizeof(matrix[0])))
+	}
 }

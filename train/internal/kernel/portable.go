@@ -6,7 +6,6 @@ import "math"
 var Portable = Set{
 	Name: "portable", Exp: exp, Log: log, Tanh: tanh, TanhSlope: tanhSlope, Product: product,
 	Shift: shift, Total: sumWeights, Changes: evaluateChanges, Scatter: scatter,
-	Prefetch: func([]float64, []int32, int) {},
 }
 
 func exp(x []float64) {

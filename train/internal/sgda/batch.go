@@ -6,8 +6,12 @@ import (
 	"ballast/train/internal/kernel"
 )
 
-// everyRun marks an entry of the base dataset.
-const everyRun = -1
+const (
+	// everyRun marks an entry of the base dataset.
+	everyRun = -1
+	// So many numbers stay in a core's own cache, and need no prefetching.
+	cachedNumbers = 1 << 15
+)
 
 // entry is a table row in a team's minibatch.
 type entry struct {
@@ -27,15 +31,23 @@ type batch struct {
 	hits    []int64
 	entries []entry
 
-	stream    Stream
-	positions []int32
-	replaced  bitSet
+	kernels  *kernel.Set
+	stream   Stream
+	replaced bitSet
+	// ahead holds the positions of three steps, each at its number modulo 3, and
+	// drawn is the first step not yet among them.
+	ahead    [3][]int32
+	drawn    int64
+	upcoming []int32
 }
 
-func newBatch(job *Job, runs []Run) *batch {
+func newBatch(job *Job, runs []Run, kernels *kernel.Set) *batch {
 	b := &batch{
 		Job: job, runs: runs, hits: make([]int64, len(runs)),
-		stream: job.NewStream(), positions: make([]int32, job.Batch), replaced: make(bitSet, len(job.Rows)/64+1),
+		kernels: kernels, stream: job.NewStream(), replaced: make(bitSet, len(job.Rows)/64+1), upcoming: make([]int32, min(job.Batch, chunkRows)),
+	}
+	for i := range b.ahead {
+		b.ahead[i] = make([]int32, job.Batch)
 	}
 	for _, run := range runs {
 		for i := range run.Length {
@@ -45,10 +57,40 @@ func newBatch(job *Job, runs []Run) *batch {
 	return b
 }
 
+// lookAhead returns a step's positions. It asks memory for the first rows of the
+// next step, and for the row numbers of the one after.
+func (b *batch) lookAhead(step int64) []int32 {
+	if b.drawn != step+2 {
+		b.drawn = step
+	}
+	for ; b.drawn < step+3; b.drawn++ {
+		b.stream.Fill(b.drawn, b.ahead[b.drawn%3])
+	}
+	kernel.Prefetch(b.kernels, b.Rows, 1, b.ahead[(step+2)%3])
+	for i := range b.upcoming {
+		b.upcoming[i] = b.Rows[b.ahead[(step+1)%3][i]]
+	}
+	b.prefetch(b.upcoming)
+	return b.ahead[step%3]
+}
+
+func (b *batch) prefetch(rows []int32) {
+	k, t := b.kernels, b.Objective.Table
+	if t.Len()*(1+len(t.Features)) <= cachedNumbers {
+		return
+	}
+	kernel.Prefetch(k, t.Action, 1, rows)
+	kernel.Prefetch(k, t.Reward, 1, rows)
+	kernel.Prefetch(k, t.Terminal, 1, rows)
+	kernel.Prefetch(k, t.State, 1, rows)
+	kernel.Prefetch(k, t.NextState, 1, rows)
+	kernel.Prefetch(k, t.Vector, len(t.Features), rows)
+	kernel.Prefetch(k, t.NextVector, len(t.Features), rows)
+}
+
 func (b *batch) draw(step int64) {
-	b.stream.Fill(step, b.positions)
 	entries := b.entries[:0]
-	for _, position := range b.positions {
+	for _, position := range b.lookAhead(step) {
 		if !b.replaced.has(position) {
 			entries = append(entries, entry{b.Rows[position], -1, everyRun})
 			continue

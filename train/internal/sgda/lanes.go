@@ -13,7 +13,6 @@ import (
 // vector with one lane a run, and a row is loaded once for all of them.
 type laneTeam struct {
 	*batch
-	kernels *kernel.Set
 	q, zeta laneClass
 	blocks  []laneBlock
 
@@ -46,6 +45,8 @@ type laneClass interface {
 	slots() (slot []int32, count int)
 	// gather reads a minibatch's states, once for all blocks.
 	gather(rows *laneRows)
+	// prefetch asks memory for the parameters that the minibatch touches.
+	prefetch(p []kernel.Vector)
 	// forward returns the outputs, at the places that the rows name.
 	forward(p []kernel.Vector) []kernel.Vector
 	// sink returns the place to which changes of those outputs are added.
@@ -56,7 +57,7 @@ type laneClass interface {
 
 func newLaneTeam(job *Job, runs []Run, kernels *kernel.Set) *laneTeam {
 	o := job.Objective
-	t := &laneTeam{batch: newBatch(job, runs), kernels: kernels}
+	t := &laneTeam{batch: newBatch(job, runs, kernels)}
 	t.q = newLaneClass(o, o.Q, nil, kernels)
 	t.zeta = newLaneClass(o, o.Zeta, t.q, kernels)
 	for _, c := range []class.Class{o.Q, o.Zeta} {
@@ -86,6 +87,10 @@ func (t *laneTeam) Advance(from, to int64) {
 		t.draw(step)
 		t.prepare()
 		t.constants = t.loss(step)
+		for _, block := range t.blocks {
+			t.q.prefetch(block.w)
+			t.zeta.prefetch(block.v)
+		}
 		for i := range t.blocks {
 			t.update(i)
 		}

@@ -12,7 +12,7 @@ import (
 func newLaneClass(o *brm.Objective, c class.Class, q laneClass, kernels *kernel.Set) laneClass {
 	isQ := q == nil
 	if table, ok := c.(*class.Tabular); ok {
-		return newLaneTable(o, table, isQ)
+		return newLaneTable(o, table, isQ, kernels)
 	}
 	l := &laneLinear{table: o.Table, class: c, isQ: isQ, kernels: kernels, identity: make([]int32, c.Size())}
 	_, l.width = c.Head()
@@ -33,10 +33,13 @@ type laneTable struct {
 	isQ   bool
 	slot  []int32
 	first []int32 // of each state, and the number of slots at the end
+
+	kernels *kernel.Set
+	touched []int32 // slots of this batch, if the table is too large for the cache
 }
 
-func newLaneTable(o *brm.Objective, c *class.Tabular, isQ bool) *laneTable {
-	t := &laneTable{table: o.Table, isQ: isQ, slot: make([]int32, c.Size()), first: make([]int32, c.States+1)}
+func newLaneTable(o *brm.Objective, c *class.Tabular, isQ bool, kernels *kernel.Set) *laneTable {
+	t := &laneTable{kernels: kernels, table: o.Table, isQ: isQ, slot: make([]int32, c.Size()), first: make([]int32, c.States+1)}
 	count := int32(0)
 	for pair := range t.slot {
 		t.slot[pair] = -1
@@ -65,7 +68,23 @@ func (t *laneTable) gather(r *laneRows) {
 			row.Next, row.Choices = t.first[next], t.first[next+1]-t.first[next]
 		}
 	}
+	t.touched = t.touched[:0]
+	if _, count := t.slots(); count <= cachedNumbers/kernel.Lanes {
+		return
+	}
+	for _, row := range r.rows {
+		if !t.isQ {
+			t.touched = append(t.touched, row.Zeta)
+			continue
+		}
+		t.touched = append(t.touched, row.Q)
+		for a := range row.Choices {
+			t.touched = append(t.touched, row.Next+a)
+		}
+	}
 }
+
+func (t *laneTable) prefetch(p []kernel.Vector) { kernel.Prefetch(t.kernels, p, 1, t.touched) }
 
 func (t *laneTable) forward(p []kernel.Vector) []kernel.Vector { return p }
 func (t *laneTable) sink(p []kernel.Vector) []kernel.Vector    { return p }
@@ -166,6 +185,8 @@ func (l *laneLinear) encode(c *class.PerAction, state class.State, x []float64) 
 	x[l.width-1] = 1 // the constant; without one, Encode overwrites it
 	c.Encoder.Encode(state, x)
 }
+
+func (l *laneLinear) prefetch([]kernel.Vector) {}
 
 func (l *laneLinear) weights(p []kernel.Vector, block int) kernel.Matrix {
 	return kernel.Matrix{Data: kernel.Flat(p[block*l.width:]), Stride: kernel.Lanes}

@@ -21,7 +21,6 @@ type soloTeam struct {
 
 type soloRun struct {
 	*batch
-	kernels *kernel.Set
 	q, zeta soloClass
 	rows    []int32
 	// states are a chunk's states, then those next states whose V′ depends on Q.
@@ -56,8 +55,8 @@ func newSoloTeam(job *Job, runs []Run, kernels *kernel.Set) *soloTeam {
 	}
 	for _, run := range runs {
 		team.runs = append(team.runs, &soloRun{
-			batch: newBatch(job, []Run{run}), kernels: kernels,
-			q: newClass(o.Q, job.Start.W, 2*chunkRows), zeta: newClass(o.Zeta, job.Start.V, chunkRows),
+			batch: newBatch(job, []Run{run}, kernels),
+			q:     newClass(o.Q, job.Start.W, 2*chunkRows), zeta: newClass(o.Zeta, job.Start.V, chunkRows),
 			weights: make([]float64, kernel.Pad(chunkRows*actions)),
 			top:     make([]float64, chunkRows), total: make([]float64, chunkRows), logTotal: make([]float64, chunkRows),
 		})
@@ -76,7 +75,10 @@ func (t *soloTeam) Advance(from, to int64) {
 				}
 			}
 			loss := r.loss(step)
-			for chunk := range slices.Chunk(r.rows, chunkRows) {
+			for rows := r.rows; len(rows) > 0; {
+				chunk := rows[:min(chunkRows, len(rows))]
+				rows = rows[len(chunk):]
+				r.prefetch(rows[:min(chunkRows, len(rows))])
 				r.learn(chunk, &loss)
 			}
 			r.q.commit()

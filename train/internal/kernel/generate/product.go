@@ -34,7 +34,6 @@ func products() {
 			tiles(rows, registers)
 		}
 	}
-	prefetch()
 }
 
 // tiles writes the function that covers a grid with tiles of one shape.
@@ -113,25 +112,4 @@ func multiplyAdd(sums []group, left []reg.Register, rowStride, b reg.Register) {
 			x86.VFMADD231PD(right[j], x, sum)
 		}
 	}
-}
-
-func prefetch() {
-	function("prefetchAVX2", "func(data *float64, rows *int32, count, width int)")
-	data, row, width := argument("data"), argument("rows"), argument("width")
-	x86.SHLQ(operand.U8(3), width)
-	repeat(argument("count"), 1, func() {
-		line, end := field(row, 0), x86.GP64()
-		x86.IMULQ(width, line)
-		x86.ADDQ(data, line)
-		x86.LEAQ(operand.Mem{Base: line, Index: width, Scale: 1}, end)
-		x86.ANDQ(operand.I8(-64), line)
-		next := newLabel("line")
-		x86.Label(next)
-		x86.PREFETCHT1(at(line, 0))
-		advance(line, 64)
-		x86.CMPQ(line, end)
-		x86.JB(operand.LabelRef(next))
-		advance(row, 4)
-	})
-	x86.RET()
 }

@@ -83,6 +83,7 @@ func rowKernels() {
 	total()
 	changes()
 	scatter()
+	prefetch()
 }
 
 func shift() {
@@ -184,4 +185,24 @@ func scatter() {
 		})
 		advance(changes, changeBytes)
 	})
+}
+
+func prefetch() {
+	function("prefetchAVX2", "func(data *byte, rows *int32, count, rowBytes int)")
+	data, row, width := argument("data"), argument("rows"), argument("rowBytes")
+	repeat(argument("count"), 1, func() {
+		line, end := field(row, 0), x86.GP64()
+		x86.IMULQ(width, line)
+		x86.ADDQ(data, line)
+		x86.LEAQ(operand.Mem{Base: line, Index: width, Scale: 1}, end)
+		x86.ANDQ(operand.I8(-64), line)
+		next := newLabel("line")
+		x86.Label(next)
+		x86.PREFETCHT1(at(line, 0))
+		advance(line, 64)
+		x86.CMPQ(line, end)
+		x86.JB(operand.LabelRef(next))
+		advance(row, 4)
+	})
+	x86.RET()
 }

@@ -1,0 +1,86 @@
+package train
+
+import (
+	"context"
+	"math"
+
+	"ballast/datasets"
+	"ballast/train/internal/brm"
+)
+
+const (
+	// The harmonic step falls by this factor over a run that the budget cuts short.
+	stepDecay   = 30
+	fewestSteps = 1000
+)
+
+// stepRule holds what the automatic step sizes rest on, measured at the start.
+type stepRule struct {
+	first    float64 // η₀ = 1/(4·L + 2·L_row/B)
+	flattest float64 // μ, the smallest non-zero Gauss-Newton eigenvalue of Φ_D
+	risk     *brm.Risk
+	start    brm.Point
+	wanted   float64 // the steps after which optimisation error is small beside sampling error
+}
+
+// measure settles the dual ratio and returns the step rule.
+func (r *Result) measure(risk *brm.Risk, start brm.Point, n int) (stepRule, error) {
+	o := &r.Options
+	if o.DualRatio == 0 {
+		// ζ must keep ahead of Q, or the descent on Q chases a stale maximum and diverges.
+		q, zeta := risk.GramNorms(start)
+		o.DualRatio = 4 * max(1, q/zeta)
+	}
+	rowWeight := float64(n) / float64(risk.Count)
+	flatness := risk.Flatness(start, true)
+	rule := stepRule{
+		first:    1 / (4*risk.Smoothness(start, o.DualRatio) + 2*rowWeight*risk.RowSmoothness(start, o.DualRatio)/float64(o.Batch)),
+		flattest: flatness.Smallest,
+		risk:     risk,
+		start:    start,
+	}
+	if !(rule.first > 0) || math.IsInf(rule.first, 0) || !(rule.flattest >= 0) {
+		return rule, &datasets.InputError{
+			Problem: "the objective has no usable curvature at the start, so no step size can be chosen",
+			Remedy:  "check that the features are neither all zero nor enormous",
+		}
+	}
+	// With c1 = 2/μ, minibatch noise leaves about (mean eigenvalue/μ)·n/(B·T)
+	// times the sampling error; the ratio is near 1/(1 − β)² on even coverage.
+	slope := 1 - o.Discount*risk.BootstrapShare()
+	spread := max(1/(slope*slope), flatness.Mean/rule.flattest)
+	rule.wanted = max(stepDecay*2/(rule.flattest*rule.first), 20*spread*float64(n)/float64(o.Batch), fewestSteps)
+	return rule, nil
+}
+
+// delay returns c2. With steps to spare it is 2/(μη₀), which gives even the
+// flattest direction the best rate. A shorter run must trade the error left from
+// the start against the noise of its last steps:
+//
+//	Σ_modes error·exp(−2·curvature·Σ η_t) + η_T·mean‖∇_w f‖²/(4B).
+//
+// Where the exact solver is cheap enough to supply those, c2 minimises that.
+func (rule stepRule) delay(ctx context.Context, o Options) float64 {
+	steps, ideal := float64(o.Steps), 2/(rule.flattest*rule.first)
+	best := min(ideal, steps/stepDecay)
+	if best == ideal || o.Schedule == "constant" || !rule.risk.HasHessian() || exactMultiplyAdd*rule.risk.ExactWork() > unitBudget/100 {
+		return best
+	}
+	optimum, err := rule.risk.Minimize(ctx, rule.start)
+	if err != nil {
+		return best
+	}
+	modes, noise := rule.risk.Modes(optimum, rule.start.W), rule.risk.GradientNoise(optimum)
+	least := math.Inf(1)
+	for o.C2 = min(ideal, steps/4); o.C2 >= 1; o.C2 /= 1.5 {
+		o.C1 = rule.first * o.C2
+		left := o.schedule().At(o.Steps) * noise / float64(4*o.Batch)
+		for _, mode := range modes {
+			left += mode.Error * math.Exp(-2*mode.Curvature*o.schedule().Sum(o.Steps))
+		}
+		if left < least {
+			best, least = o.C2, left
+		}
+	}
+	return best
+}
