@@ -151,9 +151,9 @@ func (a *analysis) remedy(left float64) string {
 	case left > a.results.Convergence.InitialError && o.DualRatio < 4:
 		return "The error grew, as it does when ζ lags behind Q: set train.dual_ratio to auto."
 	case a.optimum != nil:
-		return "Raise train.budget or train.steps, or set train.solver to exact."
+		return a.Training.MoreTraining() + ", or set train.solver to exact."
 	}
-	return "Raise train.budget or train.steps."
+	return a.Training.MoreTraining() + "."
 }
 
 func squaredNorm(x []float64) (sum float64) {

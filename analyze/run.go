@@ -81,15 +81,12 @@ func (a *analysis) describe() {
 
 	r.Data = DataSummary{
 		Transitions: t.Len(), Episodes: len(t.Episodes), States: len(t.States), Features: len(t.Features), Actions: len(t.Actions),
-		HeldOut: len(n.HeldOut), Unit: n.GroupKind, Replaced: n.Unit,
+		HeldOut: len(n.HeldOut), HeldOutUnits: a.countGroups(n.HeldOut), Unit: n.GroupKind, Replaced: n.Unit,
 	}
 	for _, terminal := range t.Terminal {
 		if terminal {
 			r.Data.Terminals++
 		}
-	}
-	for range a.groups(n.HeldOut) {
-		r.Data.HeldOutUnits++
 	}
 
 	r.Training = TrainingSummary{
@@ -118,6 +115,13 @@ func (a *analysis) groups(rows []int32) func(yield func(from, to int) bool) {
 			}
 		}
 	}
+}
+
+func (a *analysis) countGroups(rows []int32) (count int) {
+	for range a.groups(rows) {
+		count++
+	}
+	return count
 }
 
 func (a *analysis) solvedExactly() bool { return a.Training.Options.Solver == "exact" }

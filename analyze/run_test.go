@@ -169,6 +169,17 @@ func TestValueThatRestsOnUnseenStates(t *testing.T) {
 	}
 }
 
+func TestIntervalAllowsForPairsSeenOnce(t *testing.T) {
+	// One row in 400 takes an action that ends the episode at a loss of 1,000.
+	table := simulated("random", 16, 1)
+	table.Actions, table.Action[7], table.Reward[7], table.Terminal[7], table.NextState[7] = append(table.Actions, "3"), 3, -1000, true, -1
+	r := study{table: table, neighbours: func(o *datasets.NeighbourOptions) { o.Holdout = 0 }}.run(t)
+	// Replacing that row moves both Q and ζ there by about 1,000.
+	if high := *r.Quantities["stability"].High; high < 1900.0/400 {
+		t.Errorf("the interval ends at %v", high)
+	}
+}
+
 func TestAwkwardRunsGiveNullsWithReasons(t *testing.T) {
 	short := func(change func(*train.Options)) func(*train.Options) {
 		return func(o *train.Options) { o.Steps, o.Hidden = 200, []int{4}; change(o) }

@@ -102,9 +102,18 @@ func (a *analysis) stability(ctx context.Context) error {
 	if missed > 0 {
 		note += fmt.Sprintf(" %d of the replaced rows were never drawn.", missed)
 	}
+	dualScale := 1 / math.Sqrt(a.Training.Options.DualRatio)
+	scaled := distanceAt(pairs, last, dualScale)
+	if lone, w, v := a.loneVisits(); lone > 0 {
+		measured.High, scaled.High = measured.High+w+v, scaled.High+w+dualScale*v
+		note += fmt.Sprintf(" Its upper end allows for the %d pairs seen only once, which a sample of neighbours tends to miss.", lone)
+		if w+v > measured.Mean {
+			a.warn("lone-pairs", "%d state-action pairs rest on a single row. Losing such rows adds about %.2g to the mean stability, more than the %.2g measured. "+
+				"Set train.min_count to 2 or more.", lone, w+v, measured.Mean)
+		}
+	}
 	a.set("stability", measured.quantity(note))
-	a.set("stability_scaled", distanceAt(pairs, last, 1/math.Sqrt(a.Training.Options.DualRatio)).quantity(
-		"The same with v divided by the square root of the dual ratio: the ε of the paper's bounds."))
+	a.set("stability_scaled", scaled.quantity("The same with v divided by the square root of the dual ratio: the ε of the paper's bounds."))
 	if share := measured.Largest / (measured.Mean * float64(len(pairs))); len(pairs) >= fewestUnits && share > 0.5 {
 		a.warn("heavy-tail", "One neighbour accounts for %.0f%% of the measured stability, so a few rare records matter most and the interval may be too narrow. "+
 			"Raise neighbours.count.", 100*share)
@@ -127,6 +136,28 @@ func (a *analysis) stability(ctx context.Context) error {
 		curves.BySize = append(curves.BySize, m.StabilityPoint)
 	}
 	return a.changeOfPolicy(ctx, pairs)
+}
+
+// loneVisits counts the pairs of a tabular Q that one row alone visits, and
+// returns what they add to the mean distances: without its row, SGDA leaves such a
+// pair where it started.
+func (a *analysis) loneVisits() (pairs int, w, v float64) {
+	o, start, units := a.Training.Options, a.path[0], float64(a.results.N)
+	if o.Model != "tabular" || a.solvedExactly() {
+		return 0, 0, 0
+	}
+	if a.Neighbours.Unit == "episode" {
+		units = float64(a.countGroups(a.Neighbours.Training))
+	}
+	for pair, count := range a.results.Coverage.Counts {
+		if count == 1 && !a.objective.Masked(pair) {
+			pairs, w = pairs+1, w+math.Abs(a.final.W[pair]-start.W[pair])/units
+			if o.DualModel == "tabular" {
+				v += math.Abs(a.final.V[pair]-start.V[pair]) / units
+			}
+		}
+	}
+	return pairs, w, v
 }
 
 // fitSlope regresses log ε on log n, and fills in Fitted. The points weigh by

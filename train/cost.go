@@ -42,7 +42,7 @@ func rowCost(o *brm.Objective, rows []int32) float64 {
 		}
 		return outputs * (14 + 1.1*float64(width))
 	}
-	cost := 28 + 10*choices + classCost(o.Q, 2, 1+choices) + classCost(o.Zeta, 1, 1)
+	cost := 55 + 10*choices + classCost(o.Q, 2, 1+choices) + classCost(o.Zeta, 1, 1)
 	if len(rows) > 1<<20 || o.Q.Size() > 1<<15 {
 		cost += 100 // rows or parameters come from main memory
 	}

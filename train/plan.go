@@ -66,7 +66,7 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 	automatic := o.Steps == 0 || o.C1 == 0 || o.C2 == 0 || o.DualRatio == 0
 	if automatic {
 		var err error
-		if rule, err = r.measure(objective.On(n.Training, nil), r.start(objective, n.Training, 0), len(n.Training)); err != nil {
+		if rule, err = r.measure(ctx, objective.On(n.Training, nil), r.start(objective, n.Training, 0), len(n.Training)); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +74,8 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 	stepCost := float64(o.Batch) * rowCost(objective, n.Training)
 	cohorts, blocks := cohortsWithin(n, budget, stepCost*cmp.Or(float64(o.Steps), rule.wanted), sgda.BlockSize(objective))
 	if o.Steps == 0 {
-		o.Steps = roundDown(min(rule.wanted, budget/(stepCost*float64(blocks)), maxSteps))
+		affordable := budget / (stepCost * float64(blocks))
+		o.Steps, r.CutByBudget = roundDown(min(rule.wanted, affordable, maxSteps)), affordable < rule.wanted
 	}
 	steps := float64(o.Steps)
 	first := rule.first
@@ -87,12 +88,12 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 		o.C2 = o.C1 / first
 	}
 	if o.C2 == 0 {
-		o.C2 = max(1, rule.delay(ctx, *o))
+		o.C2 = max(1, rule.delay(*o))
 	}
 	o.C1 = cmp.Or(o.C1, first*o.C2)
 
 	if travel := o.schedule().Sum(o.Steps); automatic && rule.flattest*travel < 2 && !brm.IsNetwork(objective.Q) {
-		remedy := "Raise train.budget or train.steps"
+		remedy := r.MoreTraining()
 		if rule.risk.HasExactSolver() {
 			remedy += ", or set train.solver to exact"
 		}
@@ -100,9 +101,17 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 	}
 	if passes := steps * float64(o.Batch) / float64(len(n.Training)); passes < fewPasses {
 		r.warn("few-passes", "Training makes only %.2g passes over the data. A replaced row that is never drawn gives distance 0, "+
-			"so stability looks better than it is. Raise train.budget or train.steps.", passes)
+			"so stability looks better than it is. %s.", passes, r.MoreTraining())
 	}
 	return cohorts, nil
+}
+
+// MoreTraining names, for a message, the setting that would lengthen this run.
+func (r *Result) MoreTraining() string {
+	if r.CutByBudget {
+		return "Raise train.budget"
+	}
+	return fmt.Sprintf("Set train.steps well above %d", r.Options.Steps)
 }
 
 // roundDown keeps two significant digits, which read well and do not hang on

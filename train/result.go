@@ -20,6 +20,8 @@ const Base = -1
 type Result struct {
 	// Options are those given, with every automatic choice filled in.
 	Options Options `json:"options"`
+	// CutByBudget says that the automatic steps are fewer than were wanted.
+	CutByBudget bool `json:"cut_by_budget"`
 	// Kernel names the arithmetic used. Bytes repeat only with the same one.
 	Kernel string `json:"kernel"`
 	// Checkpoints are the step counts at which the runs were measured, from 0.

@@ -14,17 +14,18 @@ const (
 	fewestSteps = 1000
 )
 
-// stepRule holds what the automatic step sizes rest on, measured at the start.
+// stepRule holds what the automatic step sizes rest on.
 type stepRule struct {
 	first    float64 // η₀ = 1/(4·L + 2·L_row/B)
 	flattest float64 // μ, the smallest non-zero Gauss-Newton eigenvalue of Φ_D
 	risk     *brm.Risk
 	start    brm.Point
-	wanted   float64 // the steps after which optimisation error is small beside sampling error
+	optimum  *brm.Point // nil unless the exact solver is cheap
+	wanted   float64    // the steps after which optimisation error is small beside sampling error
 }
 
 // measure settles the dual ratio and returns the step rule.
-func (r *Result) measure(risk *brm.Risk, start brm.Point, n int) (stepRule, error) {
+func (r *Result) measure(ctx context.Context, risk *brm.Risk, start brm.Point, n int) (stepRule, error) {
 	o := &r.Options
 	if o.DualRatio == 0 {
 		// ζ must keep ahead of Q, or the descent on Q chases a stale maximum and diverges.
@@ -33,11 +34,22 @@ func (r *Result) measure(risk *brm.Risk, start brm.Point, n int) (stepRule, erro
 	}
 	rowWeight := float64(n) / float64(risk.Count)
 	flatness := risk.Flatness(start, true)
+	var optimum *brm.Point
+	if risk.HasHessian() && exactMultiplyAdd*risk.ExactWork() <= unitBudget/100 {
+		// The learned policy can mix far more slowly than the uniform one at the start.
+		if found, err := risk.Minimize(ctx, start); err == nil {
+			optimum = &found
+			if there := risk.Flatness(found, true); there.Smallest < flatness.Smallest {
+				flatness = there
+			}
+		}
+	}
 	rule := stepRule{
 		first:    1 / (4*risk.Smoothness(start, o.DualRatio) + 2*rowWeight*risk.RowSmoothness(start, o.DualRatio)/float64(o.Batch)),
 		flattest: flatness.Smallest,
 		risk:     risk,
 		start:    start,
+		optimum:  optimum,
 	}
 	if !(rule.first > 0) || math.IsInf(rule.first, 0) || !(rule.flattest >= 0) {
 		return rule, &datasets.InputError{
@@ -59,18 +71,14 @@ func (r *Result) measure(risk *brm.Risk, start brm.Point, n int) (stepRule, erro
 //
 //	Σ_modes error·exp(−2·curvature·Σ η_t) + η_T·mean‖∇_w f‖²/(4B).
 //
-// Where the exact solver is cheap enough to supply those, c2 minimises that.
-func (rule stepRule) delay(ctx context.Context, o Options) float64 {
+// Where the optimum is at hand to supply those, c2 minimises that.
+func (rule stepRule) delay(o Options) float64 {
 	steps, ideal := float64(o.Steps), 2/(rule.flattest*rule.first)
 	best := min(ideal, steps/stepDecay)
-	if best == ideal || o.Schedule == "constant" || !rule.risk.HasHessian() || exactMultiplyAdd*rule.risk.ExactWork() > unitBudget/100 {
+	if best == ideal || o.Schedule == "constant" || rule.optimum == nil {
 		return best
 	}
-	optimum, err := rule.risk.Minimize(ctx, rule.start)
-	if err != nil {
-		return best
-	}
-	modes, noise := rule.risk.Modes(optimum, rule.start.W), rule.risk.GradientNoise(optimum)
+	modes, noise := rule.risk.Modes(*rule.optimum, rule.start.W), rule.risk.GradientNoise(*rule.optimum)
 	least := math.Inf(1)
 	for o.C2 = min(ideal, steps/4); o.C2 >= 1; o.C2 /= 1.5 {
 		o.C1 = rule.first * o.C2
