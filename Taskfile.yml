@@ -23,6 +23,7 @@ tasks:
       - 'unformatted=$(gofmt -l .); test -z "$unformatted" || { echo "run gofmt -w on: $unformatted"; exit 1; }'
       - go vet ./...
       - go run {{.LINTER}} run ./...
+      - cd train/internal/kernel/generate && go vet . && go run {{.LINTER}} run .
 
   demo:
     desc: Write the demo's report into ballast-demo; its flags follow --
@@ -30,6 +31,6 @@ tasks:
       - go run . demo {{.CLI_ARGS}}
 
   bench:
-    desc: Run the benchmarks; flags for go test follow --
+    desc: Time Ballast against its peers, with the Python in BALLAST_PYTHON; flags and parts follow --
     cmds:
-      - go test -run '^$' -bench . {{.CLI_ARGS}} ./...
+      - go run ./pipeline/internal/bench {{.CLI_ARGS}}
