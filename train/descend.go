@@ -25,6 +25,7 @@ const (
 type squad struct {
 	sgda.Team
 	outcomes []Outcome
+	step     int64
 	// lead is the squad that holds this cohort's base run, as its first.
 	lead  *squad
 	base  brm.Point
@@ -40,31 +41,17 @@ func (r *Result) descend(ctx context.Context, objective *brm.Objective, n *datas
 	slice := max(1, int64(sliceWork/(float64(r.Options.Batch)*rowCost(objective, n.Training))))
 	limit := r.valueLimit(objective.Table)
 
-	previous := int64(0)
 	for _, checkpoint := range r.Checkpoints {
-		err := InParallel(ctx, len(squads), func(i int) error {
-			s := squads[i]
-			for from := previous; from < checkpoint && ctx.Err() == nil; from += slice {
-				to := min(checkpoint, from+slice)
-				s.Advance(from, to)
-				progress.add((to - from) * int64(len(s.outcomes)))
-			}
-			if s.lead != s {
-				return nil
-			}
-			s.base = s.Point(0)
-			if !(math.Sqrt(s.probe.MeanSquaredValue(s.base)) <= limit) {
-				return r.diverged(checkpoint)
-			}
-			return nil
-		})
-		if err == nil {
-			err = InParallel(ctx, len(squads), func(i int) error { return r.recordDistances(squads[i], checkpoint, limit) })
-		}
-		if err != nil {
+		if err := advance(ctx, squads, checkpoint, slice, progress); err != nil {
 			return err
 		}
-		r.Path, previous = append(r.Path, Point(squads[0].base)), checkpoint
+		if err := InParallel(ctx, len(squads), func(i int) error { return r.recordBase(squads[i], limit) }); err != nil {
+			return err
+		}
+		if err := InParallel(ctx, len(squads), func(i int) error { return r.recordDistances(squads[i], limit) }); err != nil {
+			return err
+		}
+		r.Path = append(r.Path, Point(squads[0].base))
 	}
 	for _, s := range squads {
 		for i, hits := range s.Hits() {
@@ -75,12 +62,47 @@ func (r *Result) descend(ctx context.Context, objective *brm.Objective, n *datas
 	return nil
 }
 
-func (r *Result) recordDistances(s *squad, step int64, limit float64) error {
+// advance brings every squad to a step. The cores take slices of the squads in
+// turn, so all finish together even when the cores differ in speed.
+func advance(ctx context.Context, squads []*squad, target, slice int64, progress *meter) error {
+	waiting := make(chan *squad, len(squads))
+	for _, s := range squads {
+		waiting <- s
+	}
+	return InParallel(ctx, runtime.GOMAXPROCS(0), func(int) error {
+		for ctx.Err() == nil {
+			select {
+			case s := <-waiting:
+				to := min(target, s.step+slice)
+				s.Advance(s.step, to)
+				progress.add((to - s.step) * int64(len(s.outcomes)))
+				if s.step = to; to < target {
+					waiting <- s
+				}
+			default:
+				return nil // the other cores hold what is left
+			}
+		}
+		return nil
+	})
+}
+
+func (r *Result) recordBase(s *squad, limit float64) error {
+	if s.lead != s {
+		return nil
+	}
+	if s.base = s.Point(0); !(math.Sqrt(s.probe.MeanSquaredValue(s.base)) <= limit) {
+		return r.diverged(s.step)
+	}
+	return nil
+}
+
+func (r *Result) recordDistances(s *squad, limit float64) error {
 	base := s.lead.base
 	size := math.Sqrt(class.Dot(base.W, base.W) + class.Dot(base.V, base.V))
 	for i, distance := range s.Distances(base) {
 		if !(distance.W+distance.V <= 1e3*(size+limit)) {
-			return r.diverged(step)
+			return r.diverged(s.step)
 		}
 		outcome := &s.outcomes[i]
 		outcome.DistanceW, outcome.DistanceV = append(outcome.DistanceW, distance.W), append(outcome.DistanceV, distance.V)
@@ -124,22 +146,17 @@ func (r *Result) job(full *brm.Objective, n *datasets.Neighbours, size, repeat i
 	}
 }
 
-// teamSize returns the number of runs in a team that lets the cores finish
-// soonest: large teams share more, and small ones spread more evenly.
+// teamSize returns the number of runs in a team. Large teams share more of their
+// work, but only with more teams than cores can a fast core relieve a slow one.
 func teamSize(cohorts []cohort, blockSize, cores int) int {
-	best, bestTime := 1, math.Inf(1)
-	for size := 1; size <= maxTeamBlocks && (size == 1 || blockSize > 1); size++ {
-		busy := make([]float64, cores)
-		for _, c := range cohorts {
-			for blocks := (len(c.neighbours) + blockSize) / blockSize; blocks > 0; blocks -= size {
-				busy[slices.Index(busy, slices.Min(busy))] += 0.4 + float64(min(size, blocks))
-			}
-		}
-		if time := slices.Max(busy); time < bestTime {
-			best, bestTime = size, time
-		}
+	if blockSize == 1 {
+		return 1
 	}
-	return best * blockSize
+	blocks := 0
+	for _, c := range cohorts {
+		blocks += c.blocks(blockSize)
+	}
+	return blockSize * min(maxTeamBlocks, (blocks+cores)/(cores+1))
 }
 
 // valueLimit is ten times the largest Q that any policy could have. A run whose

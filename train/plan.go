@@ -21,6 +21,9 @@ type cohort struct {
 	neighbours   []datasets.Neighbour
 }
 
+// blocks returns the number of blocks that the base run and the neighbours fill.
+func (c cohort) blocks(blockSize int) int { return (len(c.neighbours) + blockSize) / blockSize }
+
 // cohortsWithin returns the most cohorts and neighbours whose cost, for blocks
 // of runs that cost blockCost each, fits the budget, or else the fewest that
 // still give a slope. What the user set explicitly is never cut. The full size
@@ -45,7 +48,7 @@ func cohortsWithin(n *datasets.Neighbours, budget, blockCost float64, blockSize 
 			}
 			for repeat := range n.Repeats {
 				cohorts = append(cohorts, cohort{size, repeat, n.Of(size, repeat)[:count]})
-				blocks += (count + blockSize) / blockSize
+				blocks += cohorts[len(cohorts)-1].blocks(blockSize)
 			}
 		}
 		if float64(blocks)*blockCost <= budget {
