@@ -57,8 +57,8 @@ func newBatch(job *Job, runs []Run, kernels *kernel.Set) *batch {
 	return b
 }
 
-// lookAhead returns a step's positions. It asks memory for the first rows of the
-// next step, and for the row numbers of the one after.
+// lookAhead returns a step's positions. It lists the first rows of the next
+// step as upcoming, and asks memory for the row numbers of the one after.
 func (b *batch) lookAhead(step int64) []int32 {
 	if b.drawn != step+2 {
 		b.drawn = step
@@ -70,8 +70,13 @@ func (b *batch) lookAhead(step int64) []int32 {
 	for i := range b.upcoming {
 		b.upcoming[i] = b.Rows[b.ahead[(step+1)%3][i]]
 	}
-	b.prefetch(b.upcoming)
 	return b.ahead[step%3]
+}
+
+// prefetchPart asks for one part of the upcoming rows. A processor drops such
+// hints when too many come at once, so they are spread over the step.
+func (b *batch) prefetchPart(part, parts int) {
+	b.prefetch(b.upcoming[part*len(b.upcoming)/parts : (part+1)*len(b.upcoming)/parts])
 }
 
 func (b *batch) prefetch(rows []int32) {

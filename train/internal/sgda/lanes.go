@@ -87,10 +87,7 @@ func (t *laneTeam) Advance(from, to int64) {
 		t.draw(step)
 		t.prepare()
 		t.constants = t.loss(step)
-		for _, block := range t.blocks {
-			t.q.prefetch(block.w)
-			t.zeta.prefetch(block.v)
-		}
+		t.prefetchBlock(0)
 		for i := range t.blocks {
 			t.update(i)
 		}
@@ -153,9 +150,11 @@ func (t *laneTeam) groupByAction() {
 // update takes one step in one block.
 func (t *laneTeam) update(number int) {
 	k, block, rows := t.kernels, t.blocks[number], t.rows.rows
+	t.prefetchPart(2*number, 2*len(t.blocks))
 	q, zeta := t.q.forward(block.w), t.zeta.forward(block.v)
 
 	k.Shift(t.weights, t.top, q, rows, 1/t.constants.Temperature)
+	t.prefetchBlock(number + 1)
 	k.Exp(kernel.Flat(t.weights))
 	k.Total(t.total, t.weights, rows)
 	k.Log(kernel.Flat(t.logTotal), kernel.Flat(t.total))
@@ -170,8 +169,16 @@ func (t *laneTeam) update(number int) {
 	}
 
 	k.Scatter(t.q.sink(block.w), t.zeta.sink(block.v), t.weights, t.changes, rows)
+	t.prefetchPart(2*number+1, 2*len(t.blocks))
 	t.q.backward(block.w)
 	t.zeta.backward(block.v)
+}
+
+func (t *laneTeam) prefetchBlock(number int) {
+	if number < len(t.blocks) {
+		t.q.prefetch(t.blocks[number].w)
+		t.zeta.prefetch(t.blocks[number].v)
+	}
 }
 
 func (t *laneTeam) Hits() []int64 { return t.hits }

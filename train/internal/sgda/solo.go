@@ -78,7 +78,11 @@ func (t *soloTeam) Advance(from, to int64) {
 			for rows := r.rows; len(rows) > 0; {
 				chunk := rows[:min(chunkRows, len(rows))]
 				rows = rows[len(chunk):]
-				r.prefetch(rows[:min(chunkRows, len(rows))])
+				if len(rows) > 0 {
+					r.prefetch(rows[:min(chunkRows, len(rows))])
+				} else {
+					r.prefetch(r.upcoming)
+				}
 				r.learn(chunk, &loss)
 			}
 			r.q.commit()
