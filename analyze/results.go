@@ -27,6 +27,13 @@ type Results struct {
 	Convergence Convergence        `json:"convergence"`
 	Stability   StabilityCurves    `json:"stability"`
 	Coverage    Coverage           `json:"coverage"`
+	Diagnosis   Diagnosis          `json:"diagnosis"`
+	Influence   Influence          `json:"influence"`
+	// Conditions are the paper's (C1) to (C6) and (S1) to (S3), in that order.
+	Conditions []Condition `json:"conditions"`
+	// WeakestPairs widen the certificates most, the worst first. It is empty
+	// without certificates.
+	WeakestPairs []PairBound `json:"weakest_pairs"`
 }
 
 // Read loads the results that [Run] wrote into dir.
@@ -114,6 +121,10 @@ type PathPoint struct {
 	EmpiricalMSBE     float64 `json:"empirical_msbe"`
 	OptimizationError float64 `json:"optimization_error"`
 	DualGap           float64 `json:"dual_gap"`
+	// Lyapunov is OptimizationError + α·DualGap, where α is known.
+	Lyapunov *float64 `json:"lyapunov,omitempty"`
+	// Fitted is Lemma 2's d1/(d2 + Step), where it could be fitted.
+	Fitted *float64 `json:"fitted,omitempty"`
 	// TrueMSBE is set with a known model.
 	TrueMSBE *float64 `json:"true_msbe,omitempty"`
 }
