@@ -10,7 +10,7 @@ import (
 
 func TestStates(t *testing.T) {
 	checkCases(t, []logCase{
-		{name: "several columns", links: `1|a\|b>2|c 2|c>end`, logs: logs("state_x,state_y,action,reward,done 1,a|b,a,1,0 2.0,c,a,1,1")},
+		{name: "several columns", links: `1|a\|b>2.0|c 2.0|c>end`, logs: logs("state_x,state_y,action,reward,done 1,a|b,a,1,0 2.0,c,a,1,1")},
 		{name: "vectors pair by name", links: "[1.5 2]>[3 4] / [5 6]>end",
 			logs: logs("next_obs_10,obs_10,next_obs_2,obs_2,action,reward,terminal,truncated 4,2,3,1.5,a,1,0,1 ,6,,5,a,1,1,0")},
 		{name: "a fraction in the next state only", links: "[1]>[1.5] [2]>[3]", logs: logs("obs,new_obs,action,reward 1,1.5,a,1 2,3,a,1")},
@@ -32,7 +32,7 @@ func TestStates(t *testing.T) {
 		{name: "a constant feature", links: "[0.5 1]>[1.5 1] [1.5 1]>end", warnings: "constant-feature",
 			logs: logs("obs_0,obs_1,action,reward,done 0.5,1,a,1,0 1.5,1,a,1,1")},
 		{name: "stray text among numbers", logs: logs("s,a,r,done 1,a,1,0 2,a,1,0 n.a.,a,1,1"), refusal: mentions("row 4", `"s"`, "ingest.states")},
-		{name: "told to be discrete", set: states("discrete"), links: "0.5>worn worn>end", logs: logs("s,a,r,done .50,a,1,0 worn,a,1,1")},
+		{name: "told to be discrete", set: states("discrete"), links: ".50>worn worn>end", logs: logs("s,a,r,done .50,a,1,0 worn,a,1,1")},
 		{name: "told to be continuous", set: states("continuous"), links: "[1]>[2] [2]>end", logs: logs("s,a,r,done 1,a,1,0 2,a,1,1")},
 		{name: "labels that look alike", links: "low>Low Low>end", warnings: "similar-labels", logs: logs("s,a,r,done low,a,1,0 Low,a,1,1")},
 	})
@@ -46,7 +46,7 @@ func TestActionsAndBadCells(t *testing.T) {
 	fill := func(o *ingest.Options) { o.Fill = map[string]string{"Reward": "0", "done": "no"} }
 	checkCases(t, []logCase{
 		{name: "numbers", links: "0>0 0>0 0>end", actions: "0 2 10", logs: logs("s,a,r,done 0,10,1,0 0,0,1,0 0,2,1,1")},
-		{name: "spellings of a number", links: "0>0 0>0 0>end", actions: "20 30", logs: logs("s,a,r,done 0,20.0,1,0 0,3e1,1,0 0,20,1,1")},
+		{name: "spellings of a number", links: "0>0 0>0 0>end", actions: "20.0 3e1", logs: logs("s,a,r,done 0,20.0,1,0 0,3e1,1,0 0,20,1,1")},
 		{name: "words", links: "0>0 0>end", actions: "None up", logs: logs("s,a,r,done 0,up,1,0 0,None,1,1")},
 		{name: "continuous actions", logs: logs("s,a,r,done" + continuous.String()), refusal: mentions("continuous", "finite set")},
 		{name: "vector actions", logs: logs(`{"obs":0,"action":[0.1,0.2],"reward":1}`), refusal: mentions("vector", "finite set")},

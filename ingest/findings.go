@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -176,6 +177,14 @@ func (p *pass) warnOfEpisodes(s *Summary) {
 // amount matches text that is a number with a sign, a unit or marks around it.
 var amount = regexp.MustCompile(`^[-+(]?[$€£]?\d+([.,]\d+)+ ?[-)%$€£\pL]{0,3}$|^[$€£]\d+$|^\d+ ?%$`)
 
+func isAmount(label string) bool {
+	if !amount.MatchString(label) {
+		return false
+	}
+	_, err := strconv.ParseFloat(label, 64)
+	return err != nil
+}
+
 func (p *pass) warnOfStates(s *Summary) {
 	for _, j := range p.output.constant {
 		s.warn("constant-feature", "the feature %q has the same value in every state, so nothing can be learned from it", p.output.parts[j])
@@ -188,7 +197,7 @@ func (p *pass) warnOfStates(s *Summary) {
 		s.warn("states-hardly-repeat", "%d transitions hold %d different state labels, so little is known of each; %s", s.Transitions, states, remedy)
 	}
 	parts := p.decoder.Parts
-	if i := slices.IndexFunc(parts.Names, amount.MatchString); i >= 0 && p.options.States != "discrete" {
+	if i := slices.IndexFunc(parts.Names, isAmount); i >= 0 && p.options.States != "discrete" {
 		s.warn("numbers-as-labels", "the state holds text such as %q, which is read as a label; if it is a quantity, write it as a plain number like 1234.5", parts.Names[i])
 	}
 	if a, b := lookAlike(s.Actions); a != "" {

@@ -23,6 +23,21 @@ import (
 // [SummaryFile] into the existing folder dir. A fault in the logs or options is
 // a [datasets.InputError]. After an error, dir may hold incomplete files.
 func Run(ctx context.Context, o Options, dir string) (*Summary, error) {
+	j, err := newJob(o, dir)
+	if err != nil {
+		return nil, err
+	}
+	_, summary, err := j.run(ctx)
+	if err == nil {
+		err = store.WriteJSON(filepath.Join(dir, SummaryFile), summary)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return summary, nil
+}
+
+func newJob(o Options, dir string) (*job, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
@@ -30,7 +45,7 @@ func Run(ctx context.Context, o Options, dir string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{options: o, settings: roles.Settings(o.Columns), dir: dir, files: files, shortNames: shortNames(files)}
+	j := &job{options: o, settings: roles.Settings(o.Columns), infer: roles.Infer, dir: dir, files: files, shortNames: shortNames(files)}
 	for _, file := range files {
 		info, err := os.Stat(file)
 		if err != nil {
@@ -38,18 +53,16 @@ func Run(ctx context.Context, o Options, dir string) (*Summary, error) {
 		}
 		j.totalBytes += info.Size()
 	}
+	return j, nil
+}
+
+// run makes passes until one needs no other, and returns that one.
+func (j *job) run(ctx context.Context) (*pass, *Summary, error) {
 	for {
-		summary, err := (&pass{job: j}).run(ctx)
-		if errors.Is(err, errAgain) {
-			continue
+		p := &pass{job: j}
+		if summary, err := p.run(ctx); !errors.Is(err, errAgain) {
+			return p, summary, err
 		}
-		if err == nil {
-			err = store.WriteJSON(filepath.Join(dir, SummaryFile), summary)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return summary, nil
 	}
 }
 
@@ -61,17 +74,19 @@ var errAgain = errors.New("the logs must be read again")
 type job struct {
 	options    Options
 	settings   roles.Settings
+	infer      func(names []string, s roles.Settings, oneStep bool) (roles.Roles, error)
 	dir        string
 	files      []string
 	shortNames []string
 	totalBytes int64
 
-	names   []string // of the columns met in any file
-	folded  map[string]bool
-	roles   roles.Roles
-	columns []string    // those of roles
-	shape   *rows.Shape // nil until the whole log has been surveyed
-	sorting bool
+	names      []string // of the columns met in any file
+	earlyNames int      // how many of them the start of the first file has
+	folded     map[string]bool
+	roles      roles.Roles
+	columns    []string    // those of roles
+	shape      *rows.Shape // nil until the whole log has been surveyed
+	sorting    bool
 }
 
 // learn adds column names, and reports whether that changed the roles.
@@ -83,14 +98,14 @@ func (j *job) learn(names []string) (changed bool, err error) {
 		}
 	}
 	if j.folded == nil {
-		j.folded = make(map[string]bool)
+		j.folded, j.earlyNames = make(map[string]bool), len(j.names)
 	} else if len(j.names) == before {
 		return false, nil
 	}
 	for _, name := range j.names[before:] {
 		j.folded[roles.Fold(name)] = true
 	}
-	found, err := roles.Infer(j.names, j.settings, j.options.TimeLimit == 1)
+	found, err := j.infer(j.names, j.settings, j.options.TimeLimit == 1)
 	if err != nil || found.Equal(j.roles) {
 		return false, err
 	}

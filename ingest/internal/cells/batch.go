@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -75,6 +76,9 @@ type Batch struct {
 	// Unread names columns that appear in these rows and were not asked for,
 	// in a format where each row names its own.
 	Unread []string
+	// Written returns the text that a cell was read from, or nil. It is slow,
+	// and is itself nil for a format that stores numbers as numbers.
+	Written func(column, row int) []byte
 
 	text []byte
 }
@@ -161,7 +165,23 @@ func (b *Batch) Complaint(c Cell, wanted string) string {
 	return Quote(b.Bytes(c)) + " is not " + wanted
 }
 
-// FormatNumber returns the one spelling that a number has as a label.
+// Spelling returns a cell of kind [Number] as the log writes it, with a decimal
+// point. Where that is not a plain number, as with thousands marks or a filled
+// cell, it returns the shortest form.
+func (b *Batch) Spelling(column, row int) string {
+	x := b.Columns[column][row].Float()
+	if b.Written != nil {
+		text := plainMarks.Replace(string(Trim(b.Written(column, row))))
+		if read, ok := parseFloat([]byte(text)); ok && read == x {
+			return text
+		}
+	}
+	return FormatNumber(x)
+}
+
+var plainMarks = strings.NewReplacer(",", ".", "−", "-")
+
+// FormatNumber returns the shortest spelling of a number.
 func FormatNumber(x float64) string {
 	if x != 0 && math.Abs(x) < 1e-6 {
 		return strconv.FormatFloat(x, 'g', -1, 64)

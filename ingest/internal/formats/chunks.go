@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
@@ -29,6 +30,8 @@ type chunk struct {
 	batch  cells.Batch
 	err    error // to be reported after the batch's rows
 	parsed chan struct{}
+
+	speller speller
 }
 
 // chunker cuts text into chunks, has them parsed on all cores, and delivers the
@@ -41,6 +44,8 @@ type chunker struct {
 	lastRecordEnd func(data []byte) int
 	// newParser returns one goroutine's parser.
 	newParser func() func(data []byte, line int64, batch *cells.Batch) error
+	// split, if not nil, serves [speller]. It is called by the batches' user.
+	split func(data []byte, texts [][]byte)
 
 	rest []byte // read, and not yet in a chunk
 	eof  bool
@@ -64,7 +69,7 @@ func (c *chunker) run(ctx context.Context, use func(*cells.Batch) error) error {
 		for failed := false; !failed && (!c.eof || len(c.rest) > 0); {
 			select {
 			case next := <-free:
-				next.err = c.fill(next)
+				next.err = guarded(func() error { return c.fill(next) })
 				failed = next.err != nil
 				ordered <- next
 				work <- next
@@ -75,11 +80,16 @@ func (c *chunker) run(ctx context.Context, use func(*cells.Batch) error) error {
 	})
 	for range parsers {
 		running.Go(func() {
-			parse := c.newParser()
+			var parse func([]byte, int64, *cells.Batch) error
 			for next := range work {
 				next.batch.Reset(c.columns, next.lines)
 				if next.err == nil {
-					next.err = parse(next.data, next.line, &next.batch)
+					next.err = guarded(func() error {
+						if parse == nil {
+							parse = c.newParser()
+						}
+						return parse(next.data, next.line, &next.batch)
+					})
 				}
 				next.batch.Trim()
 				next.parsed <- struct{}{}
@@ -88,6 +98,10 @@ func (c *chunker) run(ctx context.Context, use func(*cells.Batch) error) error {
 	}
 	for next := range ordered {
 		<-next.parsed
+		if c.split != nil {
+			next.speller.reset(next, c.split, c.columns)
+			next.batch.Written = next.speller.written
+		}
 		if next.batch.Len() > 0 {
 			if err := use(&next.batch); err != nil {
 				return err
@@ -101,6 +115,17 @@ func (c *chunker) run(ctx context.Context, use func(*cells.Batch) error) error {
 	return ctx.Err()
 }
 
+// guarded turns a panic into an error. On a goroutine of ours it would end the
+// caller's process, with no chance to recover.
+func guarded(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error while reading the log: %v; this is a bug in Ballast", cause)
+		}
+	}()
+	return work()
+}
+
 // fill reads the next chunk.
 func (c *chunker) fill(next *chunk) error {
 	next.lines = 0
@@ -111,9 +136,9 @@ func (c *chunker) fill(next *chunk) error {
 		}
 		if have := len(data); have < size && !c.eof {
 			data = slices.Grow(data, size+1-have)
-			n, err := io.ReadFull(c.source, data[have:size])
+			n, err := readSome(c.source, data[have:size])
 			data = data[:have+n]
-			if c.eof = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); c.eof {
+			if c.eof = errors.Is(err, io.EOF); c.eof {
 				data = append(data, '\n')
 			} else if err != nil {
 				return err
@@ -123,9 +148,10 @@ func (c *chunker) fill(next *chunk) error {
 			end = c.lastRecordEnd(data)
 		}
 	}
+	var breaks int
 	for {
-		next.lines = bytes.Count(data[:end], []byte("\n"))
-		if next.lines*c.columns <= chunkCells {
+		breaks = bytes.Count(data[:end], []byte("\n"))
+		if next.lines = breaks; next.lines*c.columns <= chunkCells {
 			break
 		}
 		half := c.lastRecordEnd(data[:end/2])
@@ -140,8 +166,19 @@ func (c *chunker) fill(next *chunk) error {
 	}
 	c.rest = append(c.rest[:0], data[end:]...)
 	next.data, next.line = data[:end], c.line
-	c.line += int64(bytes.Count(next.data, []byte("\n")))
+	c.line += int64(breaks)
 	return nil
+}
+
+// readSome fills buffer or returns the source's own error. [io.ReadFull] would
+// make a plain end look like that of a compressed file that was cut short.
+func readSome(source io.Reader, buffer []byte) (n int, err error) {
+	for n < len(buffer) && err == nil {
+		var more int
+		more, err = source.Read(buffer[n:])
+		n += more
+	}
+	return n, err
 }
 
 // firstRecordEnd returns the length of the first record, or of data if it never

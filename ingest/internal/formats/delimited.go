@@ -181,6 +181,7 @@ func (d *delimited) Read(ctx context.Context, names []string, use func(*cells.Ba
 	chunks := chunker{
 		source: d.text.source, line: d.lineAt(d.header.end), columns: len(names),
 		lastRecordEnd: d.separator.lastRecordEnd,
+		split:         func(data []byte, texts [][]byte) { d.separator.split(data, targets, texts) },
 		newParser: func() func([]byte, int64, *cells.Batch) error {
 			parser := &delimitedParser{
 				separator: d.separator, style: d.style, targets: targets,

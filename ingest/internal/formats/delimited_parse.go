@@ -125,3 +125,23 @@ func (p *delimitedParser) storeList(batch *cells.Batch, columns []int, text []by
 		}
 	}
 }
+
+// split sets the text of each column that the row at the start of data has.
+func (s separator) split(data []byte, targets []target, texts [][]byte) {
+	at := 0
+	for _, t := range targets {
+		text, end, _ := s.cell(data, at)
+		if t.column >= 0 {
+			texts[t.column] = text
+		} else if t.column == wantedList {
+			for j, item := range splitList(nil, cells.Trim(text)) {
+				if j < len(t.items) && t.items[j] != unwanted {
+					texts[t.items[j]] = item
+				}
+			}
+		}
+		if at = end + 1; end == len(data) || data[end] == '\n' {
+			return
+		}
+	}
+}

@@ -65,7 +65,7 @@ func (j *jsonLines) Read(ctx context.Context, names []string, use func(*cells.Ba
 		wanted[name] = i
 	}
 	chunks := chunker{
-		source: j.text.source, line: 1, columns: len(names), lastRecordEnd: endOfLastLine,
+		source: j.text.source, line: 1, columns: len(names), lastRecordEnd: endOfLastLine, split: splitJSON(wanted),
 		newParser: func() func([]byte, int64, *cells.Batch) error {
 			parser := &jsonParser{wanted: wanted, relevant: j.relevant}
 			parser.walker.leaf = parser.store

@@ -65,7 +65,18 @@ func (s Settings) Relevant(name string) bool {
 // Infer gives each role its columns. With oneStep, and no episode column, rows
 // stand alone and need no step. Errors lack only the file's name.
 func Infer(names []string, s Settings, oneStep bool) (Roles, error) {
-	f := finder{names: names, taken: make(map[string]bool)}
+	return (&finder{names: names, taken: make(map[string]bool)}).infer(s, oneStep)
+}
+
+// InferDecisions is [Infer] for a log that needs no reward. Each row is its own
+// successor, so that none is dropped for want of one.
+func InferDecisions(names []string, s Settings, oneStep bool) (Roles, error) {
+	r, err := (&finder{names: names, taken: make(map[string]bool), rewardOptional: true}).infer(s, oneStep)
+	r.NextState = r.State
+	return r, err
+}
+
+func (f *finder) infer(s Settings, oneStep bool) (Roles, error) {
 	var r Roles
 	// What the user named comes first, so that inference cannot claim it.
 	r.Episode, r.Step = f.namedOne("episode", s.Episode), f.namedOne("step", s.Step)
@@ -105,6 +116,8 @@ type finder struct {
 	names []string
 	taken map[string]bool
 	err   error
+
+	rewardOptional bool
 }
 
 func (f *finder) fail(remedy, problem string, args ...any) {
@@ -299,7 +312,7 @@ func (f *finder) successors(state []string, stateInferred bool) []string {
 func (f *finder) require(r Roles) {
 	have := "the columns are " + List(f.names)
 	switch {
-	case r.Reward == "":
+	case r.Reward == "" && !f.rewardOptional:
 		f.fail("Ballast learns from logged rewards and does not estimate rewards from behaviour: "+
 			"add a column of them, or name it in columns.reward", "there is no reward column (%s)", have)
 	case r.Action == "":

@@ -23,6 +23,8 @@ type Decoder struct {
 	Parts *Labels
 	// Numbers and Width count a state's numbers, and all its values.
 	Numbers, Width int
+	// StrayText is set once text has been met in a state column of numbers.
+	StrayText bool
 
 	roles    roles.Roles
 	columns  []string
@@ -51,6 +53,8 @@ func NewDecoder(r roles.Roles, shape Shape) *Decoder {
 	if d.States = d.Parts; shape.Discrete && len(r.State) > 1 {
 		d.States = newLabels()
 	}
+	// Only labels that stand alone as a state or an action keep their spelling.
+	d.episodes.shortest, d.Parts.shortest = true, !shape.Discrete || len(r.State) > 1
 	if !shape.Discrete {
 		d.slots, d.Width = make([]int, len(r.State)), 0
 		for _, categorical := range []bool{false, true} {
@@ -97,11 +101,13 @@ func (d *Decoder) Decode(b *cells.Batch, file int) (*Block, *datasets.InputError
 	}
 	d.decodePlace()
 	d.decodeFlags()
-	d.decodeState(d.places.state, 0)
-	d.decodeOutcome()
-	if d.places.next != nil {
-		d.decodeState(d.places.next, d.Width)
+	if d.shape.Discrete {
+		d.decodeDiscrete()
+	} else {
+		d.decodeContinuous(d.places.state, 0)
+		d.decodeContinuous(d.places.next, d.Width)
 	}
+	d.decodeOutcome()
 	return block, d.firstBad
 }
 
@@ -139,7 +145,7 @@ func (d *Decoder) decodePlace() {
 	for i, cell := range d.cellsOf(d.places.episode) {
 		if x := cell.Float(); x >= 0 && x == float64(int64(x)) && cell.IsNumber() {
 			rows[i].Episode = int64(x)
-		} else if index := d.episodes.index(d.batch, cell); index >= 0 {
+		} else if index := d.episodes.index(d.batch, d.places.episode, i); index >= 0 {
 			rows[i].Episode = ^int64(index)
 		} else {
 			d.rejectAs(i, d.places.episode, Lost, "a label")
@@ -183,8 +189,8 @@ func (d *Decoder) decodeFlags() {
 
 func (d *Decoder) decodeOutcome() {
 	rows := d.block.Rows
-	for i, cell := range d.cellsOf(d.places.action) {
-		if rows[i].Action = d.Actions.index(d.batch, cell); rows[i].Action < 0 {
+	for i := range d.cellsOf(d.places.action) {
+		if rows[i].Action = d.Actions.index(d.batch, d.places.action, i); rows[i].Action < 0 {
 			d.rejectAs(i, d.places.action, Bad, "a label")
 		}
 	}
@@ -202,12 +208,8 @@ func (d *Decoder) decodeOutcome() {
 	}
 }
 
-// decodeState fills each row's values from offset on.
-func (d *Decoder) decodeState(columns []int, offset int) {
-	if d.shape.Discrete {
-		d.decodeDiscrete(columns, offset)
-		return
-	}
+// decodeContinuous fills each row's values from offset on.
+func (d *Decoder) decodeContinuous(columns []int, offset int) {
 	b, stride := d.batch, d.block.stride
 	for j, column := range columns {
 		values := d.block.values[offset+d.slots[j]:]
@@ -229,26 +231,47 @@ func (d *Decoder) decodeState(columns []int, offset int) {
 	}
 }
 
-func (d *Decoder) decodeDiscrete(columns []int, offset int) {
+// decodeDiscrete goes row by row, so that which spelling of a state is first
+// does not depend on where batches end.
+func (d *Decoder) decodeDiscrete() {
 	for i := range d.batch.Len() {
-		d.key, d.parts = d.key[:0], d.parts[:0]
-		for j, column := range columns {
-			part := d.part(i, j, column, offset)
-			d.key, d.parts = binary.LittleEndian.AppendUint32(d.key, uint32(part)), append(d.parts, part)
+		values := d.block.Values(i)
+		if values[0] = float64(d.discreteState(i, d.places.state, 0)); d.places.next != nil {
+			values[1] = float64(d.discreteState(i, d.places.next, 1))
 		}
-		index := slices.Min(d.parts)
-		if len(columns) > 1 && index >= 0 {
-			index = d.States.joinedIndex(d.key, d.parts, d.Parts)
-		}
-		d.block.values[i*d.block.stride+offset] = float64(index)
 	}
+}
+
+// discreteState returns the label of a state, or rejects it and returns -1.
+func (d *Decoder) discreteState(i int, columns []int, offset int) int32 {
+	if len(columns) == 1 {
+		return d.part(i, 0, columns[0], offset)
+	}
+	d.key, d.parts = d.key[:0], d.parts[:0]
+	for j, column := range columns {
+		part := d.part(i, j, column, offset)
+		d.key, d.parts = binary.LittleEndian.AppendUint32(d.key, uint32(part)), append(d.parts, part)
+	}
+	if slices.Min(d.parts) < 0 {
+		return -1
+	}
+	if index, found := d.States.byText[string(d.key)]; found {
+		return index
+	}
+	names := make([]string, len(columns))
+	for j, column := range columns {
+		if names[j] = d.Parts.Names[d.parts[j]]; d.batch.Columns[column][i].IsNumber() {
+			names[j] = d.batch.Spelling(column, i)
+		}
+	}
+	return d.States.addJoined(d.key, names)
 }
 
 // part returns the label of one cell of a state, or rejects it and returns -1.
 func (d *Decoder) part(i, j, column, offset int) int32 {
 	cell, index := d.batch.Columns[column][i], int32(-1)
 	if d.shape.Categorical[j] || cell.Kind() != cells.Text {
-		index = d.Parts.index(d.batch, cell)
+		index = d.Parts.index(d.batch, column, i)
 	}
 	if index < 0 {
 		d.rejectState(i, column, offset)
@@ -257,12 +280,13 @@ func (d *Decoder) part(i, j, column, offset int) int32 {
 }
 
 func (d *Decoder) rejectState(i, column, offset int) {
+	cell := d.batch.Columns[column][i]
+	d.StrayText = d.StrayText || cell.Kind() == cells.Text
 	if row := &d.block.Rows[i]; offset > 0 && row.End == Terminal {
 		row.HasNext = false // nothing follows a terminal row, so it needs none
 		return
 	}
 	if fault := d.reject(i, column, Bad); fault != nil {
-		cell := d.batch.Columns[column][i]
 		fault.Problem = d.batch.Complaint(cell, "a number, as other states in the column are")
 		if cell.Kind() == cells.Text {
 			fault.Remedy = "correct it, read states as labels with ingest.states: discrete, " + orSkip

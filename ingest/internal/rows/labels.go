@@ -9,12 +9,16 @@ import (
 
 // Labels numbers the distinct labels of a role in order of appearance. The
 // spellings of one number (3, 3.0) or truth value (TRUE, true) are one label.
+// A number is named as it is first written.
 type Labels struct {
 	Names []string
 	// Fractions counts the labels that are numbers and not whole.
 	Fractions int
 	// Recoded is a label that was not UTF-8, if there was one.
 	Recoded string
+
+	// shortest names numbers by their shortest form instead.
+	shortest bool
 
 	small  []int32 // by the value of a small whole number, plus one
 	byCell map[cells.Cell]int32
@@ -29,11 +33,12 @@ func newLabels() *Labels {
 	}
 }
 
-// index returns the number of the label in cell, or -1 if it holds none.
-func (l *Labels) index(b *cells.Batch, cell cells.Cell) int32 {
+// index returns the number of the label in a cell, or -1 if it holds none.
+func (l *Labels) index(b *cells.Batch, column, row int) int32 {
+	cell := b.Columns[column][row]
 	switch cell.Kind() {
 	case cells.Number:
-		return l.numberIndex(cell)
+		return l.numberIndex(b, column, row)
 	case cells.Missing, cells.Broken:
 		return -1
 	}
@@ -56,24 +61,32 @@ func (l *Labels) index(b *cells.Batch, cell cells.Cell) int32 {
 	return index
 }
 
-func (l *Labels) numberIndex(cell cells.Cell) int32 {
+func (l *Labels) numberIndex(b *cells.Batch, column, row int) int32 {
+	cell := b.Columns[column][row]
 	x := cell.Float()
 	n := int64(x)
 	if float64(n) == x && uint64(n) < uint64(len(l.small)) {
 		if l.small[n] == 0 {
-			l.small[n] = 1 + l.nameIndex(cells.FormatNumber(x))
+			l.small[n] = 1 + l.newNumberIndex(b, column, row)
 		}
 		return l.small[n] - 1
 	}
 	index, found := l.byCell[cell]
 	if !found {
-		index = l.nameIndex(cells.FormatNumber(x))
+		index = l.newNumberIndex(b, column, row)
 		l.byCell[cell] = index
 		if float64(n) != x {
 			l.Fractions++
 		}
 	}
 	return index
+}
+
+func (l *Labels) newNumberIndex(b *cells.Batch, column, row int) int32 {
+	if l.shortest {
+		return l.nameIndex(cells.FormatNumber(b.Columns[column][row].Float()))
+	}
+	return l.nameIndex(b.Spelling(column, row))
 }
 
 func (l *Labels) nameIndex(name string) int32 {
@@ -85,18 +98,14 @@ func (l *Labels) nameIndex(name string) int32 {
 	return index
 }
 
-// joinedIndex returns the number of the label made of several parts, as in
-// "3|red". A bar inside a part is escaped, so distinct states stay distinct.
-func (l *Labels) joinedIndex(key []byte, parts []int32, partLabels *Labels) int32 {
-	index, found := l.byText[string(key)]
-	if !found {
-		names := make([]string, len(parts))
-		for j, part := range parts {
-			names[j] = barEscaper.Replace(partLabels.Names[part])
-		}
-		index = int32(len(l.Names))
-		l.Names, l.byText[string(key)] = append(l.Names, strings.Join(names, "|")), index
+// addJoined adds the label made of several parts, as in "3|red". A bar inside a
+// part is escaped, so distinct states stay distinct.
+func (l *Labels) addJoined(key []byte, parts []string) int32 {
+	for j, part := range parts {
+		parts[j] = barEscaper.Replace(part)
 	}
+	index := int32(len(l.Names))
+	l.Names, l.byText[string(key)] = append(l.Names, strings.Join(parts, "|")), index
 	return index
 }
 

@@ -53,7 +53,7 @@ const transitions = "ingest/" + datasets.TransitionsFile
 
 var definitions = [count]definition{
 	Ingest: {
-		algorithm: 1, settings: []string{"columns", "ingest"},
+		algorithm: 2, settings: []string{"columns", "ingest"},
 		sources: (*Run).logSources, build: (*Run).buildIngest, summary: (*Run).ingestSummary,
 	},
 	Neighbours: {
