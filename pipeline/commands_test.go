@@ -17,7 +17,7 @@ func TestUsage(t *testing.T) {
 	d.run(0, "").prints("COMMANDS", "Examples")
 	d.run(0, "--version").prints("ballast version")
 	d.run(0, "help run").prints("ballast run [LOG...]")
-	for _, command := range strings.Fields("run demo status ingest neighbours train analyze report simulate solve") {
+	for _, command := range strings.Fields("run demo init status ingest neighbours train analyze report simulate solve") {
 		d.run(0, command+" x --help").prints("Examples: ballast " + command)
 	}
 	for line, want := range map[string]string{
@@ -31,6 +31,8 @@ func TestUsage(t *testing.T) {
 		"run --out out --force=perhaps": "force",
 		"train out":                     "takes no arguments",
 		"status --out absent":           "no such folder",
+		"init":                          "needs a LOG",
+		"init absent.csv":               "no such file",
 		"simulate":                      "one MODEL",
 		"simulate shop":                 "inventory",
 		"simulate random --episodes 0":  "--episodes cannot be 0",

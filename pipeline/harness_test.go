@@ -31,6 +31,8 @@ type desk struct {
 	*testing.T
 	dir string
 	env []string
+	// stdin is piped into each command.
+	stdin string
 }
 
 // newDesk returns an empty folder but for log.csv, a small log of the built-in
@@ -69,7 +71,7 @@ func (d *desk) command(line string, arguments ...string) *exec.Cmd {
 	self, err := os.Executable()
 	d.must(err)
 	command := exec.CommandContext(d.Context(), self, append(strings.Fields(line), arguments...)...)
-	command.Dir = d.dir
+	command.Dir, command.Stdin = d.dir, strings.NewReader(d.stdin)
 	// The race detector would otherwise sleep for a second at each exit.
 	command.Env = slices.Concat(os.Environ(), d.env, []string{asCommand + "=1", "GORACE=atexit_sleep_ms=0"})
 	return command

@@ -27,7 +27,8 @@ const (
 // returns the exit status: 0 done, 1 the work failed, 2 bad input or usage.
 //
 // It acts for the whole process: it handles SIGINT and SIGTERM while it runs,
-// and tunes the garbage collector for large logs. Calls must not overlap.
+// reads [os.Stdin] for the log "-", and tunes the garbage collector for large
+// logs. Calls must not overlap.
 func Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

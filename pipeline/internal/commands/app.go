@@ -51,6 +51,11 @@ func newApp(c commands) *cli.App {
 				Flags: demoFlags(), Action: c.demo,
 			},
 			{
+				Name: "init", Usage: "print a commented configuration, with what was inferred from the logs",
+				UsageText: "ballast init LOG... [OPTIONS]", Description: initHelp,
+				Flags: settingFlags(), Action: c.draft,
+			},
+			{
 				Name: "status", Usage: "say whether each stage is up to date, and why not",
 				UsageText: "ballast status --out DIR [OPTIONS]", Description: statusHelp,
 				Flags: append([]cli.Flag{outFlag("")}, settingFlags()...), Action: c.status,

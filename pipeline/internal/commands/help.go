@@ -11,8 +11,8 @@ Examples:
 Exit status: 0 done, 1 the work failed, 2 bad input or usage.`
 
 const runHelp = `Runs ingest, neighbours, train, analyze and report. A LOG is a file, a
-folder or a quoted pattern. Columns with conventional names are found
-without being set.
+folder, a quoted pattern, or - for standard input. Columns with
+conventional names are found without being set.
 
 Settings come from the defaults, then --config or else DIR/config.yaml,
 then the plain flags, then --set. They are saved in DIR/config.yaml, so a
@@ -32,6 +32,19 @@ Examples:
   ballast demo
   ballast demo --out shop --solver exact --set neighbours.unit=episode`
 
+const initHelp = `Reads the logs in full and prints settings to check, edit and pass to
+--config: the columns, the kind of states, a time limit if one seems likely,
+and the main training keys. Unedited, they give the same transitions.
+
+If a column is missing or could be one of several, it prints the settings
+with the candidates, for you to complete, and exits with status 2.
+
+Examples:
+  ballast init decisions.csv > study.yaml
+  ballast run --config study.yaml --out results
+  ballast init bus.csv --set columns.action=decision \
+    --set columns.state=mileage_bin > bus.yaml`
+
 const statusHelp = `Compares each stage with the settings, with the content of its inputs and
 with its checksums. It changes nothing, so a setting given here shows what
 that setting would rerun.
@@ -46,7 +59,8 @@ used and which rows gave no transition. Keys: columns.*, ingest.*.
 Examples:
   ballast ingest decisions.csv --out results
   ballast ingest logs/ --out results --set ingest.time_limit=200
-  ballast ingest pay.tsv --out results --set 'ingest.fill={wage: 0}'`
+  ballast ingest pay.tsv --out results --set 'ingest.fill={wage: 0}'
+  ballast simulate inventory | ballast ingest - --out results`
 
 const neighboursHelp = `Splits the table by whole episodes, and draws the datasets that differ from
 the training set in one row or one episode. Run ingest first.

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,8 +17,32 @@ func (c commands) stages(first, last stages.Stage) cli.ActionFunc {
 		if err != nil {
 			return err
 		}
+		if first == stages.Ingest {
+			return ingestFrom(ctx, run, last)
+		}
 		return run.Execute(ctx.Context, first, last)
 	}
+}
+
+// ingestFrom runs the stages up to last. It keeps standard input in the run's
+// folder, where later commands find it as they would any log.
+func ingestFrom(ctx *cli.Context, run *stages.Run, last stages.Stage) error {
+	_, absent := os.Stat(run.Dir)
+	defer func() {
+		if sweepSpools(run.Dir); absent != nil {
+			_ = os.Remove(run.Dir) // only if empty
+		}
+	}()
+	if slices.Contains(ctx.Args().Slice(), standardInput) {
+		logs, err := spool(ctx.Context, ctx.Args().Slice(), run.Dir)
+		if err != nil {
+			return err
+		}
+		if err = run.Config.SetText("logs", logs...); err != nil {
+			return err
+		}
+	}
+	return nameInput(run.Execute(ctx.Context, stages.Ingest, last))
 }
 
 func (c commands) status(ctx *cli.Context) error {

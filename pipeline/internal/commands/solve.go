@@ -39,8 +39,14 @@ func (c commands) solve(ctx *cli.Context) error {
 	}
 	c.console.Notef("Solved with discount %v and temperature %v.", settings.Train.Discount, settings.Train.Temperature)
 	// The log comes first, so that a bad one leaves standard output empty.
-	if settings.Ingest.Logs = ctx.StringSlice("log"); len(settings.Ingest.Logs) > 0 {
-		decisions, skipped, err := ingest.ReadDecisions(ctx.Context, settings.Ingest)
+	if logs := ctx.StringSlice("log"); len(logs) > 0 {
+		var decisions *datasets.Table
+		var skipped int64
+		err := withLogs(ctx.Context, logs, func(logs []string) (err error) {
+			settings.Ingest.Logs = logs
+			decisions, skipped, err = ingest.ReadDecisions(ctx.Context, settings.Ingest)
+			return err
+		})
 		if err != nil {
 			return err
 		}

@@ -96,12 +96,9 @@ func (r *Run) logSources() ([]source, error) {
 	if len(r.Config.Ingest.Logs) == 0 {
 		return nil, &datasets.InputError{Problem: "no log is named", Remedy: "give one, as in: ballast run LOG --out " + quote(r.Dir)}
 	}
-	files, err := ingest.Files(r.Config.Ingest.Logs)
-	if err != nil {
+	var err error
+	if r.logs, err = LogFiles(r.Config.Ingest.Logs); err != nil {
 		return nil, err
-	}
-	if r.logs = slices.DeleteFunc(files, r.isOutput()); len(r.logs) == 0 {
-		return nil, &datasets.InputError{Problem: "the only logs are this run's own output", Remedy: "keep logs outside the stages' folders of --out"}
 	}
 	root := filepath.Dir(r.logs[0])
 	for _, log := range r.logs {
@@ -120,25 +117,6 @@ func (r *Run) logSources() ([]source, error) {
 		sources = append(sources, source{name: "the list of logs", fact: record.Digest(strings.Join(names, ""))})
 	}
 	return sources, nil
-}
-
-// isOutput returns a test for the run's own files, which a folder of logs holds
-// when --out lies inside it.
-func (r *Run) isOutput() func(path string) bool {
-	own := make(map[string][]fs.FileInfo)
-	for stage := range count {
-		for _, path := range r.store(stage).Files() {
-			if info, err := os.Stat(path); err == nil {
-				own[info.Name()] = append(own[info.Name()], info)
-			}
-		}
-	}
-	return func(path string) bool {
-		return slices.ContainsFunc(own[filepath.Base(path)], func(ours fs.FileInfo) bool {
-			info, err := os.Stat(path)
-			return err == nil && os.SameFile(info, ours)
-		})
-	}
 }
 
 func isWithin(path, dir string) bool {
