@@ -71,3 +71,26 @@ func (r *Risk) Flatness(p Point) (smallest float64, exact bool) {
 	flatness := r.inner.Flatness(brm.Point(p), false)
 	return flatness.Smallest, flatness.Mean > 0
 }
+
+// LeastOverQ returns the minimum of F_D(·, v) that lies downhill from p. It fails
+// where [Risk.Minimize] does, and where F_D(·, v) has no lower bound.
+func (r *Risk) LeastOverQ(ctx context.Context, p Point) (float64, error) {
+	return r.inner.LeastOverQ(ctx, brm.Point(p))
+}
+
+// Optimism returns the expected amount by which maximising over ζ raises Φ_D
+// above the true risk. It is split by independent group of rows, and again by
+// pair (or, for a linear ζ, by block of weights). The point's v must be the best
+// one for its w.
+func (r *Risk) Optimism(best Point, groups [][]int32) (byGroup, byPair []float64) {
+	return r.inner.Optimism(brm.Point(best), groups)
+}
+
+// TangentKernel returns the smallest eigenvalue of Q's tangent kernel on at most
+// 100 distinct training pairs, and their number.
+func (r *Risk) TangentKernel(w []float64) (smallest float64, pairs int) {
+	return r.inner.TangentKernel(w)
+}
+
+// SolveSeconds estimates, in seconds of one core, a [Risk.Minimize] that starts nearby.
+func (r *Risk) SolveSeconds() float64 { return exactMultiplyAdd * r.inner.ExactWork() / 1e9 }

@@ -111,19 +111,23 @@ func (r *Risk) rowLimit() int {
 	return math.MaxInt
 }
 
-// drain returns x·x, x·y and y·y over the parameters that the sample touches in
-// class c, and zeroes them. It costs what a row touches, not the size of a table.
-func (s *Sample) drain(c class.Class, x, y []float64) (xx, xy, yy float64) {
-	visit := func(from, to int) {
-		for i := from; i < to; i++ {
-			xx, xy, yy = xx+x[i]*x[i], xy+x[i]*y[i], yy+y[i]*y[i]
-			x[i], y[i] = 0, 0
-		}
-	}
+// eachSpan visits the parameters that the sample touches in class c, some perhaps
+// twice. It costs what a row touches, not the size of a table.
+func (s *Sample) eachSpan(c class.Class, visit func(from, to int)) {
 	visit(c.Span(class.At(s.Table, s.row)))
 	if s.bootstraps && IsTabular(c) {
 		visit(c.Span(class.After(s.Table, s.row)))
 	}
+}
+
+// drain returns x·x, x·y and y·y over those parameters, and zeroes them.
+func (s *Sample) drain(c class.Class, x, y []float64) (xx, xy, yy float64) {
+	s.eachSpan(c, func(from, to int) {
+		for i := from; i < to; i++ {
+			xx, xy, yy = xx+x[i]*x[i], xy+x[i]*y[i], yy+y[i]*y[i]
+			x[i], y[i] = 0, 0
+		}
+	})
 	return xx, xy, yy
 }
 
@@ -210,4 +214,32 @@ func spectralRadius(m [3][3]float64) float64 {
 	radius := math.Sqrt(squares / 6)
 	angle := math.Acos(max(-1, min(1, determinant/(2*radius*radius*radius)))) / 3
 	return max(mean+2*radius*math.Cos(angle), -(mean + 2*radius*math.Cos(angle+2*math.Pi/3)))
+}
+
+// TangentKernel returns the smallest eigenvalue of [∇Q(s,a)·∇Q(s′,a′)] over at
+// most 100 distinct training pairs, and their number. More pairs could only lower it.
+func (r *Risk) TangentKernel(w []float64) (smallest float64, pairs int) {
+	evaluator, weight := r.Q.Evaluator(), make([]float64, len(r.Table.Actions))
+	var gradients [][]float64
+	for _, row := range Spread(r.rows, 100) {
+		gradient := make([]float64, len(w))
+		clear(weight)
+		weight[r.Table.Action[row]] = 1
+		evaluator.Forward(w, class.At(r.Table, row))
+		evaluator.Backward(weight, gradient)
+		if !slices.ContainsFunc(gradients, func(other []float64) bool { return slices.Equal(other, gradient) }) {
+			gradients = append(gradients, gradient)
+		}
+	}
+	kernel := mat.NewSymDense(len(gradients), nil)
+	for i, gradient := range gradients {
+		for j := range i + 1 {
+			kernel.SetSym(i, j, class.Dot(gradient, gradients[j]))
+		}
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(kernel, false) {
+		return math.NaN(), len(gradients)
+	}
+	return max(0, eigen.Values(nil)[0]), len(gradients)
 }

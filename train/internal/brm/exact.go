@@ -79,15 +79,30 @@ func (r *Risk) Minimize(ctx context.Context, start Point) (Point, error) {
 	if r.isEmpiricalMDP() {
 		return p, nil
 	}
-	return r.newton(ctx, p)
+	return r.newton(ctx, p, func(p Point) (Point, float64) {
+		primal := r.Primal(p)
+		return Point{p.W, primal.Best}, primal.Value
+	}, func(p Point) *mat.SymDense { return r.primalHessian(p, false) })
+}
+
+// LeastOverQ returns the minimum of F_D(·, v) that lies downhill from p.
+func (r *Risk) LeastOverQ(ctx context.Context, p Point) (float64, error) {
+	if !r.HasHessian() {
+		return 0, ErrNoExactSolver
+	}
+	least, err := r.newton(ctx, p, func(p Point) (Point, float64) { return p, r.Value(p) }, func(p Point) *mat.SymDense {
+		hessian, _ := r.hessianBlocks(p, false)
+		return hessian
+	})
+	if err != nil {
+		return 0, err
+	}
+	return r.Value(least), nil
 }
 
 func (r *Risk) empiricalMDP(start []float64) *mdp.MDP {
 	m := mdp.New(len(r.Table.States), len(r.Table.Actions), r.Discount)
-	shares := make([]float64, len(start))
-	for _, t := range r.merged {
-		shares[r.pair(t.row)] += t.share
-	}
+	shares := r.pairShares()
 	for pair, share := range shares {
 		m.Allowed[pair] = r.Mask.AllowsPair(pair)
 		if share == 0 {
@@ -106,11 +121,13 @@ func (r *Risk) empiricalMDP(start []float64) *mdp.MDP {
 	return m
 }
 
-// newton minimises Φ_D by Newton steps with Levenberg-Marquardt damping. It
-// stops when a step would gain less than rounding can show.
-func (r *Risk) newton(ctx context.Context, p Point) (Point, error) {
+// newton minimises over w by Newton steps with Levenberg-Marquardt damping.
+// Evaluate gives the v that goes with a w, and the value there. It stops when a
+// step would gain less than rounding can show.
+func (r *Risk) newton(ctx context.Context, p Point, evaluate func(Point) (Point, float64), hessianAt func(Point) *mat.SymDense) (Point, error) {
 	position, size := r.free()
-	value, damping := r.Primal(p).Value, 1e-6
+	p, value := evaluate(p)
+	damping := 1e-6
 	noise := r.MeanSquaredTD(p)
 	resolution := 1e-14*noise + 1e-15*math.Sqrt(noise*r.MeanSquaredValue(p))
 	gradient, direction := mat.NewVecDense(size, nil), mat.NewVecDense(size, nil)
@@ -123,7 +140,7 @@ func (r *Risk) newton(ctx context.Context, p Point) (Point, error) {
 				gradient.SetVec(position[i], slope)
 			}
 		}
-		hessian := r.primalHessian(p, false)
+		hessian := hessianAt(p)
 		for improved := false; !improved; {
 			if damping > 1e12 || math.IsNaN(value) {
 				return Point{}, ErrNoMinimum
@@ -138,15 +155,14 @@ func (r *Risk) newton(ctx context.Context, p Point) (Point, error) {
 					trial.W[i] -= direction.AtVec(at)
 				}
 			}
-			primal := r.Primal(trial)
-			trial.V = primal.Best
+			trial, trialValue := evaluate(trial)
 			unseen := class.Dot(gradient.RawVector().Data, direction.RawVector().Data) <= resolution
 			switch {
 			case unseen && damping <= 1000*leastDamping:
 				// This last step still matters to the distance between neighbours.
 				return trial, nil
-			case unseen || primal.Value < value:
-				p, value, improved = trial, primal.Value, true
+			case unseen || trialValue < value:
+				p, value, improved = trial, trialValue, true
 				damping = max(leastDamping, damping/30)
 			default:
 				damping *= 10

@@ -2,5 +2,7 @@ package brm
 
 var (
 	PrimalHessian = (*Risk).primalHessian
+	InfluenceFrom = (*Risk).influence
+	TableBlocks   = (*Risk).tableBlocks
 	Free          = (*Risk).free
 )

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"ballast/train/internal/class"
@@ -67,20 +68,19 @@ func addOuter(matrix []float64, stride int, scale float64, x, y sparse) {
 				continue
 			}
 			for _, right := range y {
-				class.AddScaled(matrix[(left.first+i)*stride+right.first:], scale*left.scale*value*right.scale, right.values)
+				floats.AddScaled(matrix[(left.first+i)*stride+right.first:][:len(right.values)], scale*left.scale*value*right.scale, right.values)
 			}
 		}
 	}
 }
 
-// primalHessian returns ∇²Φ_D over the free parameters, at a point whose v is
-// the best response. With φ = ∇Q, g = ∇V′ and ψ = ∇ζ it is
+// hessianBlocks returns H_ww over the free parameters, and B block by block. With
+// φ = ∇Q, g = ∇V′ and ψ = ∇ζ,
 //
-//	2·mean[φφᵀ − β(φgᵀ + gφᵀ) + β(δ − e)∇²V′] + 2β²·BᵀG⁺B,
+//	H_ww = 2·mean[φφᵀ − β(φgᵀ + gφᵀ) + β(δ − e)∇²V′],  B = mean(ψgᵀ).
 //
-// where B = mean(ψgᵀ) and G = mean(ψψᵀ). The Gauss-Newton matrix leaves out
-// ∇²V′ = (Σ_a π_a φ′_a φ′_aᵀ − ggᵀ)/η.
-func (r *Risk) primalHessian(p Point, gaussNewton bool) *mat.SymDense {
+// The Gauss-Newton matrix leaves out ∇²V′ = (Σ_a π_a φ′_a φ′_aᵀ − ggᵀ)/η.
+func (r *Risk) hessianBlocks(p Point, gaussNewton bool) (*mat.SymDense, [][]float64) {
 	position, size := r.free()
 	blocks, dualWidth := r.Zeta.Head()
 	hessian, cross := make([]float64, size*size), make([][]float64, blocks)
@@ -106,10 +106,10 @@ func (r *Risk) primalHessian(p Point, gaussNewton bool) *mat.SymDense {
 			}
 		}
 		gradient := g
-		if _, shared := r.Q.(*class.Shared); shared {
+		if !IsTabular(r.Q) { // one long run is faster than many short ones
 			sum = append(sum[:0], make([]float64, size)...)
 			for _, part := range g {
-				class.AddScaled(sum, part.scale, part.values)
+				class.AddScaled(sum[part.first:], part.scale, part.values)
 			}
 			merged = append(merged[:0], run{0, 1, sum})
 			gradient = merged
@@ -125,6 +125,20 @@ func (r *Risk) primalHessian(p Point, gaussNewton bool) *mat.SymDense {
 		}
 		addOuter(cross[block], size, t.share, sparse{{0, 1, basis}}, gradient)
 	}
+	return mat.NewSymDense(size, hessian), cross
+}
+
+// primalHessian returns ∇²Φ_D = H_ww + 2β²·BᵀG⁺B over the free parameters, at a
+// point whose v is the best response. G is mean(ψψᵀ).
+func (r *Risk) primalHessian(p Point, gaussNewton bool) *mat.SymDense {
+	hessian, cross := r.hessianBlocks(p, gaussNewton)
+	r.addResponse(hessian, cross, p)
+	return hessian
+}
+
+func (r *Risk) addResponse(hessian *mat.SymDense, cross [][]float64, p Point) {
+	size := hessian.SymmetricDim()
+	_, dualWidth := r.Zeta.Head()
 	gram, along := r.dualGram(p.V), sparse{{0, 1, make([]float64, size)}}
 	for block, b := range cross {
 		if b == nil {
@@ -135,10 +149,9 @@ func (r *Risk) primalHessian(p Point, gaussNewton bool) *mat.SymDense {
 			for j, x := range root {
 				class.AddScaled(along[0].values, x, b[j*size:][:size])
 			}
-			addOuter(hessian, size, 2*r.Discount*r.Discount, along, along)
+			addOuter(hessian.RawSymmetric().Data, size, 2*r.Discount*r.Discount, along, along)
 		}
 	}
-	return mat.NewSymDense(size, hessian)
 }
 
 // Flatness describes the small end of the spectrum of ∇²Φ_D.

@@ -91,3 +91,38 @@ func (r *Risk) Concavity(dualRatio float64) float64 {
 	_, zetaWeight := r.DualForm()
 	return 2 * zetaWeight * zetaWeight * dualRatio * gram.smallest
 }
+
+// Optimism returns how much refitting ζ raises Φ_D above the population's value,
+// in expectation: tr((−H_vv)⁻¹Σ_vv)/(2n). It is given as one term for each group
+// of rows, and again summed by block of ζ. The point's v is the best response.
+//
+// A group that makes up a share h of a block has fitted that share of its own
+// noise away, so its term is divided by 1 − h.
+func (r *Risk) Optimism(best Point, groups [][]int32) (byGroup, byBlock []float64) {
+	blocks, width := r.Zeta.Head()
+	gram, sample := r.dualGram(best.V), r.NewSample()
+	byGroup, byBlock = make([]float64, len(groups)), make([]float64, blocks)
+	sums, scale := make([]float64, blocks*width), 1/float64(r.Count)
+	var touched []int
+	leverage := make([]float64, blocks)
+	for i, rows := range groups {
+		touched = touched[:0]
+		for _, row := range rows {
+			if r.Scored(row) {
+				sample.Load(best, row, r.Table.Reward[row])
+				block, basis := sample.dual.Basis(sample.action)
+				class.AddScaled(sums[block*width:], scale*sample.Miss, basis)
+				touched = append(touched, block)
+				leverage[block] += scale * gram.solve(block, basis, nil) * float64(width) / float64(max(1, len(gram.roots[block])))
+			}
+		}
+		slices.Sort(touched)
+		for _, block := range slices.Compact(touched) {
+			term := gram.solve(block, sums[block*width:][:width], nil) / max(1e-3, 1-leverage[block])
+			leverage[block] = 0
+			byGroup[i], byBlock[block] = byGroup[i]+term, byBlock[block]+term
+			clear(sums[block*width:][:width])
+		}
+	}
+	return byGroup, byBlock
+}

@@ -2,6 +2,7 @@ package brm
 
 import (
 	"iter"
+	"slices"
 	"sync"
 )
 
@@ -32,6 +33,9 @@ type term struct {
 func (o *Objective) On(rows []int32, weights []float64) *Risk {
 	r := &Risk{Objective: o, Count: len(rows), rows: rows}
 	if !o.Table.Discrete() {
+		// Training rows come shuffled, and a pass in table order is several times faster.
+		r.rows = slices.Clone(rows)
+		slices.Sort(r.rows)
 		return r
 	}
 	type transition struct{ state, action, next int32 }

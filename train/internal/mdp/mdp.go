@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 // ErrNotSettled means that an iteration reached its limit, or that a policy's
@@ -79,7 +77,7 @@ func (m *MDP) SolveSoft(ctx context.Context, temperature float64, start []float6
 		for pair, logarithm := range s.LogPolicy {
 			policy[pair] = math.Exp(logarithm)
 		}
-		change, err := m.accumulate(ctx, policy, residual)
+		change, err := m.Under(policy).Solve(ctx, residual, false)
 		if err != nil {
 			return Solution{}, err
 		}
@@ -119,11 +117,8 @@ func (m *MDP) soften(s Solution, temperature float64) {
 
 // Evaluate returns the value of a policy in each state: reward alone, no entropy.
 func (m *MDP) Evaluate(ctx context.Context, policy []float64) ([]float64, error) {
-	reward := make([]float64, m.States)
-	for pair, probability := range policy {
-		reward[pair/m.Actions] += probability * m.Reward[pair]
-	}
-	return m.accumulate(ctx, policy, reward)
+	chain := m.Under(policy)
+	return chain.Solve(ctx, chain.Average(m.Reward), false)
 }
 
 // EvaluationWork estimates the multiply-adds of one policy evaluation.
@@ -132,52 +127,4 @@ func EvaluationWork(states, successors int, discount float64) float64 {
 		return math.Pow(float64(states), 3) / 3
 	}
 	return 4 * float64(successors) * min(maxSweeps, 25/(1-discount))
-}
-
-// accumulate solves x = b + βP_π·x.
-func (m *MDP) accumulate(ctx context.Context, policy, b []float64) ([]float64, error) {
-	if m.States > maxDenseStates {
-		return m.sweep(ctx, policy, b)
-	}
-	system := mat.NewDense(m.States, m.States, nil)
-	for pair, successors := range m.Successors {
-		row := system.RawRowView(pair / m.Actions)
-		for _, next := range successors {
-			row[next.State] -= m.Discount * policy[pair] * next.Probability
-		}
-	}
-	for state := range m.States {
-		system.RawRowView(state)[state]++
-	}
-	var lu mat.LU
-	lu.Factorize(system)
-	var x mat.VecDense
-	if lu.Cond() > 1e14 || lu.SolveVecTo(&x, false, mat.NewVecDense(m.States, b)) != nil {
-		return nil, ErrNotSettled
-	}
-	return x.RawVector().Data, ctx.Err()
-}
-
-// sweep is accumulate by Gauss-Seidel, for tables too large to factorise.
-func (m *MDP) sweep(ctx context.Context, policy, b []float64) ([]float64, error) {
-	x := make([]float64, m.States)
-	for range maxSweeps {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		moved, size := 0.0, 0.0
-		for state, sum := range b {
-			for pair := state * m.Actions; pair < (state+1)*m.Actions; pair++ {
-				for _, next := range m.Successors[pair] {
-					sum += m.Discount * policy[pair] * next.Probability * x[next.State]
-				}
-			}
-			moved, size = max(moved, math.Abs(sum-x[state])), max(size, math.Abs(sum))
-			x[state] = sum
-		}
-		if moved <= 1e-12*size {
-			return x, nil
-		}
-	}
-	return nil, ErrNotSettled
 }
