@@ -34,3 +34,8 @@ tasks:
     desc: Time Ballast against its peers, with the Python in BALLAST_PYTHON; flags and parts follow --
     cmds:
       - go run ./pipeline/internal/bench {{.CLI_ARGS}}
+
+  calibrate:
+    desc: Hold the estimates and certificates against known truths, and print the table of docs/calibration.md
+    cmds:
+      - go test ./analyze -run '^TestCalibration$' -count=1 -timeout 2h -v -args -logs {{.LOGS | default 400}}

@@ -29,6 +29,7 @@ func (a *analysis) bounds(context.Context) error {
 	if values, why := a.need("L", "rho", "G", "stability_scaled"); why != "" {
 		a.set("generalization_bound", missing(Paper, why))
 		a.set("excess_risk_bound", missing(Paper, why))
+		a.set("weak_pd_gap_bound", missing(Paper, why))
 	} else {
 		c, stability := Constants{L: values[0], Rho: values[1], G: values[2]}, values[3]
 		independence := ""
@@ -37,6 +38,8 @@ func (a *analysis) bounds(context.Context) error {
 		}
 		a.set("generalization_bound", number(Paper, c.GeneralizationBound(stability),
 			"Lemma 5 and Theorem 6 with the measured stability: (1 + L/ρ)·G·ε bounds the expected gap."+caveat+independence))
+		a.set("weak_pd_gap_bound", number(Paper, c.WeakGapBound(stability),
+			"Lemma 5's G·ε, on the gap in weak primal-dual risk. It means nothing where that risk is infinite."))
 		left, _ := a.value("optimization_error")
 		a.set("excess_risk_bound", number(Paper, c.ExcessRiskBound(stability, left),
 			"Theorem 7: the generalization bound plus the measured optimisation error. The theorem omits a term of order 1/n."+caveat))
@@ -48,7 +51,8 @@ func (a *analysis) bounds(context.Context) error {
 func (a *analysis) stabilityBounds(caveat string) {
 	values, why := a.need("L", "rho", "mu_pl", "mu_qg", "G")
 	if why != "" {
-		for _, name := range []string{"stability_bound", "stability_bound_minibatch", "generalization_bound_theorem3"} {
+		for _, name := range []string{"stability_bound", "stability_bound_minibatch", "generalization_bound_theorem3",
+			"stability_bound_eq22", "stability_bound_eq23", "corollary4_exponent", "sensitivity_bound"} {
 			a.set(name, missing(Paper, why))
 		}
 		return
@@ -60,6 +64,8 @@ func (a *analysis) stabilityBounds(caveat string) {
 	}
 	theorem.Alpha = theorem.SmallestAlpha()
 	theorem.Psi0 = a.excess(a.path[0]) + theorem.Alpha*a.path[0].dualGap
+	a.set("sensitivity_bound", number(Paper, theorem.sensitivity()/float64(theorem.N),
+		"Lemma 12, on how far one replaced row moves the exact saddle point."+caveat))
 
 	bound, note := theorem.Limit(), "The limit of Theorem 3 as training goes on, since the exact solver takes no steps."
 	if !a.solvedExactly() {
@@ -68,10 +74,29 @@ func (a *analysis) stabilityBounds(caveat string) {
 			note += " The first steps are larger than its condition (S1) allows."
 		}
 		a.set("stability_bound_minibatch", number(Paper, theorem.Bound(o.Batch), "Theorem 3 with the variance divided by the batch size."))
+		a.variantsOfTheorem3(theorem)
 	}
 	if a.Neighbours.Unit == "episode" {
 		note += " It is for one row replaced, while the measured stability is for an episode."
 	}
 	a.set("stability_bound", number(Paper, bound, note+caveat))
 	a.set("generalization_bound_theorem3", number(Paper, theorem.GeneralizationBound(bound), "Theorem 6 with Theorem 3's bound for the stability."+caveat))
+}
+
+func (a *analysis) variantsOfTheorem3(theorem StabilityTheorem) {
+	a.set("stability_bound_eq22", number(Paper, theorem.Equation22(), fmt.Sprintf(
+		"What the proof of Theorem 3 arrives at. Both leave out a term of %.2g under the square root.", theorem.DroppedTerm())))
+	o := a.Training.Options
+	if o.Schedule != "harmonic" {
+		a.set("stability_bound_eq23", missing(Paper, "It is stated for the harmonic schedule only."))
+		a.set("corollary4_exponent", missing(Paper, "It is stated for the harmonic schedule only."))
+		return
+	}
+	a.set("corollary4_exponent", number(Paper, min(0.5, 3*theorem.contraction()*o.C1/8),
+		"Corollary 4: the bound's first term falls as T to minus this power, min(1/2, 3·c·c1/8)."))
+	if bound, stated := theorem.Equation23(o.C1, o.C2); stated {
+		a.set("stability_bound_eq23", number(Paper, bound, "The closed form of eq. 22, as printed. It can fall below eq. 22, which it should bound."))
+	} else {
+		a.set("stability_bound_eq23", missing(Paper, "It is stated only for a c1 below min(1/(2κ), 2/c), and this run's is larger."))
+	}
 }

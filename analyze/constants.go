@@ -52,7 +52,7 @@ func extreme(pick func([]float64) float64, values []float64, note string) Quanti
 // Near the solution both tend to the smallest eigenvalue of the Hessian.
 func (a *analysis) growthConstants(ctx context.Context) error {
 	// Closer to the optimum than this, the ratios are rounding error.
-	floor := max(1e-9*a.results.Convergence.InitialError, 1e-12*a.risk.MeanSquaredTD(a.final))
+	floor := max(1e-9*a.results.Convergence.InitialError, 1e-12*a.meanSquaredTD)
 	points := slices.DeleteFunc(slices.Clone(spread(a.path, 11)), func(p pathPoint) bool { return a.excess(p) <= floor })
 	pl := make([]float64, len(points))
 	if err := train.InParallel(ctx, len(points), func(i int) error {
@@ -70,11 +70,7 @@ func (a *analysis) growthConstants(ctx context.Context) error {
 	flattest, exact := a.risk.Flatness(*a.optimum)
 	qg := []float64{flattest}
 	for _, p := range points {
-		distance := 0.0
-		for i, w := range p.W {
-			distance += (w - a.optimum.W[i]) * (w - a.optimum.W[i])
-		}
-		qg = append(qg, 2*a.excess(p)/distance)
+		qg = append(qg, 2*a.excess(p)/math.Pow(distance(p.W, a.optimum.W), 2))
 	}
 	note := rangeNote
 	if !exact {

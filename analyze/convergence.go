@@ -30,6 +30,7 @@ func (a *analysis) convergence(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
+	a.meanSquaredTD = a.risk.MeanSquaredTD(a.final)
 	why := a.findOptimum(ctx)
 	first, last := a.path[0], a.path[len(a.path)-1]
 	c := &a.results.Convergence
@@ -47,19 +48,24 @@ func (a *analysis) excess(p pathPoint) float64 { return max(0, p.phi-a.minimum) 
 
 // findOptimum sets the optimum, or returns why there is none.
 func (a *analysis) findOptimum(ctx context.Context) (why error) {
-	starts := []train.Point{a.final}
-	if a.Training.Options.Model != "tabular" {
-		// Φ_D need not be convex, and SGDA may have gone down another valley.
-		starts = append(starts, a.path[0].Point)
-	}
-	for _, start := range starts {
+	descend := func(start train.Point) {
 		optimum, err := a.risk.Minimize(ctx, start)
 		if err != nil {
 			why = err
-			continue
-		}
-		if phi, _, _ := a.risk.Primal(optimum); a.optimum == nil || phi < a.minimum-1e-9*math.Abs(a.path[0].phi) {
+		} else if phi, _, _ := a.risk.Primal(optimum); a.optimum == nil || phi < a.minimum-1e-9*math.Abs(a.path[0].phi) {
 			a.optimum, a.minimum = &optimum, phi
+		}
+	}
+	descend(a.final)
+	if a.Training.Options.Model == "tabular" {
+		return why
+	}
+	// Φ_D need not be convex, and SGDA may have gone down another valley. On a
+	// large log, a sample shows whether the start leads to a lower one.
+	rows := spread(a.Neighbours.Training, 50_000)
+	if other, err := a.objective.On(rows, nil).Minimize(ctx, a.path[0].Point); err == nil {
+		if phi, _, _ := a.risk.Primal(other); a.optimum == nil || phi < a.minimum {
+			descend(other)
 		}
 	}
 	return why
@@ -70,7 +76,7 @@ func (a *analysis) setRisks(last pathPoint, why error) {
 	o, ceiling := a.Training.Options, last.phi
 	switch {
 	case o.DualModel == "mlp":
-		ceiling = max(last.phi, a.risk.MeanSquaredTD(a.final))
+		ceiling = max(last.phi, a.meanSquaredTD)
 		a.set("empirical_msbe", estimate(last.phi, last.phi, ceiling,
 			projected+" Only ζ's last layer is refitted. The interval is a bracket, up to the mean squared TD error."))
 		a.set("dual_gap", estimate(last.dualGap, last.dualGap, last.dualGap+ceiling-last.phi,
@@ -98,12 +104,14 @@ func (a *analysis) setRisks(last pathPoint, why error) {
 	rows := spread(a.Neighbours.Training, 100_000)
 	reached, _ := a.objective.AtRows(a.final.W, rows)
 	optimal, _ := a.objective.AtRows(a.optimum.W, rows)
-	farthest := 0.0
+	farthest, lowest, highest := 0.0, math.Inf(1), math.Inf(-1)
 	for i, row := range rows {
 		if at := i*len(a.Table.Actions) + int(a.Table.Action[row]); a.objective.Scored(row) {
 			farthest = max(farthest, math.Abs(reached[at]-optimal[at]))
+			lowest, highest = min(lowest, optimal[at]), max(highest, optimal[at])
 		}
 	}
+	a.qSpread = highest - lowest
 	a.set("optimization_error_q", number(Exact, farthest, "The largest difference between Q and the exact solver's, on the training rows (at most 100,000 of them)."))
 }
 
@@ -117,7 +125,7 @@ func (a *analysis) judge(last pathPoint) {
 	}
 	sampling := a.risk.SamplingError(reference)
 	// Without noise there is no sampling error to compare with, and in the end there is rounding.
-	negligible := max(1e-5*c.InitialError, 1e-14*a.risk.MeanSquaredTD(a.final), 1e-24*squaredNorm(a.final.W))
+	negligible := max(1e-5*c.InitialError, a.roundingError())
 	c.Tolerance = max(min(sampling/2, c.InitialError/10), negligible)
 	if a.optimum == nil {
 		// A refitted ζ sees the noise too, so about one sampling error stays in Φ_D.
@@ -139,7 +147,11 @@ func (a *analysis) judge(last pathPoint) {
 		c.Status, c.Reason = Unverified, progress+" The optimum of this model cannot be computed, so convergence is likely but not proven."
 		a.warn("convergence-unverified", "The optimum of this model cannot be computed. The error that ζ can see is down to the noise, but more may be hidden.")
 	default:
-		c.Status, c.Reason = Converged, progress+" More training would gain little."
+		c.Status, c.Reason = Converged, progress+" More training would gain little on average."
+		if farthest, _ := a.value("optimization_error_q"); farthest > a.qSpread/4 && a.qSpread > math.Sqrt(a.roundingError()) {
+			a.warn("q-lags", "The mean error has converged, but in places Q is still %.2g from the exact solution, whose values span %.2g. %s",
+				farthest, a.qSpread, a.remedy(left))
+		}
 	}
 }
 

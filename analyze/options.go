@@ -16,13 +16,21 @@ type Options struct {
 	Discount *float64
 	// CVar is the constant C_var, which Theorem 3 leaves open.
 	CVar float64
+	// RewardRange declares the lowest and highest possible reward, which
+	// certificates need. Empty takes them from Truth, if there is one.
+	RewardRange []float64
+	// Delta is the probability with which the certificates may fail.
+	Delta float64
+	// TargetError is the error for which n_needed is given. Zero takes the power
+	// of ten below the sampling error.
+	TargetError float64
 
 	// Progress, if set, is told how much of the work is done.
 	Progress func(done, total int64) `json:"-"`
 }
 
 // DefaultOptions returns the documented defaults.
-func DefaultOptions() Options { return Options{Policy: "soft", CVar: 1} }
+func DefaultOptions() Options { return Options{Policy: "soft", CVar: 1, Delta: 0.05} }
 
 // Validate returns a [datasets.InputError] for the first option out of range.
 func (o Options) Validate() error {
@@ -33,6 +41,12 @@ func (o Options) Validate() error {
 		return datasets.BadSetting("analyze.discount", *o.Discount, "auto or a number in [0, 1]")
 	case !(o.CVar > 0) || !finite(o.CVar):
 		return datasets.BadSetting("analyze.c_var", o.CVar, "a positive number")
+	case len(o.RewardRange) > 0 && (len(o.RewardRange) != 2 || !(o.RewardRange[0] <= o.RewardRange[1]) || !finite(o.RewardRange[1]-o.RewardRange[0])):
+		return datasets.BadSetting("analyze.reward_range", o.RewardRange, "[lowest, highest], such as [0, 1]")
+	case !(o.Delta > 0 && o.Delta < 1):
+		return datasets.BadSetting("analyze.delta", o.Delta, "a probability in (0, 1), such as 0.05")
+	case !(o.TargetError >= 0) || !finite(o.TargetError):
+		return datasets.BadSetting("analyze.target_error", o.TargetError, "auto or a positive number")
 	}
 	return nil
 }

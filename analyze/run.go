@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"ballast/datasets"
@@ -15,6 +16,8 @@ type Input struct {
 	Training   *train.Result
 	// Warnings are those of ingest, to be carried into the results.
 	Warnings []datasets.Warning
+	// Locate, if set, gives the file and row in the user's log of some table rows.
+	Locate func(rows []int32) (files []string, lines []int64, err error)
 }
 
 // analysis is the state that the parts of the work hand on to each other.
@@ -31,19 +34,34 @@ type analysis struct {
 	optimum *train.Point
 	minimum float64
 	path    []pathPoint
+	// meanSquaredTD is that of the final point, and sets the scale of rounding error.
+	meanSquaredTD float64
+	qSpread       float64 // of the optimum, over the training rows
+
+	model    *datasets.Model // the known one, or nil
+	episodes [][]int32       // the training rows, by independent unit
+	effects  *effects        // nil where influence cannot be computed
 }
 
 // Run analyses a training, and writes results.json and its tables into dir.
 func Run(ctx context.Context, in Input, o Options, dir string) (*Results, error) {
-	results, err := Evaluate(ctx, in, o)
+	a, err := evaluate(ctx, in, o)
 	if err != nil {
 		return nil, err
 	}
-	return results, results.write(dir)
+	return a.results, errors.Join(a.results.write(dir), a.writeEffects(dir))
 }
 
 // Evaluate is [Run] without the files.
 func Evaluate(ctx context.Context, in Input, o Options) (*Results, error) {
+	a, err := evaluate(ctx, in, o)
+	if err != nil {
+		return nil, err
+	}
+	return a.results, nil
+}
+
+func evaluate(ctx context.Context, in Input, o Options) (*analysis, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
@@ -54,8 +72,19 @@ func Evaluate(ctx context.Context, in Input, o Options) (*Results, error) {
 	a := &analysis{
 		Input: in, options: o, objective: objective, risk: objective.On(in.Neighbours.Training, nil), final: in.Training.Runs[0].Final,
 	}
+	if o.Truth != "" {
+		if a.model, err = datasets.LoadModel(o.Truth); err != nil {
+			return nil, err
+		}
+	}
+	for from, to := range a.groups(in.Neighbours.Training) {
+		a.episodes = append(a.episodes, in.Neighbours.Training[from:to])
+	}
 	a.describe()
-	parts := []func(context.Context) error{a.convergence, a.coverage, a.heldOut, a.stability, a.constants, a.bounds, a.truth}
+	parts := []func(context.Context) error{
+		a.convergence, a.coverage, a.heldOut, a.stability, a.influence, a.expectedErrors, a.diagnose, a.certify,
+		a.constants, a.bounds, a.potential, a.sensitivity, a.weakRisk, a.conditions, a.truth,
+	}
 	for i, part := range parts {
 		if err := part(ctx); err != nil {
 			return nil, err
@@ -67,7 +96,7 @@ func Evaluate(ctx context.Context, in Input, o Options) (*Results, error) {
 			o.Progress(int64(i+1), int64(len(parts)))
 		}
 	}
-	return a.results, nil
+	return a, nil
 }
 
 // describe starts the results with the facts of the data and the training.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,7 +49,7 @@ func (s study) run(t *testing.T) *Results {
 	o := DefaultOptions()
 	o.Truth = s.truth
 	r := must(Evaluate(t.Context(), s.input(t), o))
-	if text := string(must(json.Marshal(r))); strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
+	if text := string(must(json.Marshal(r))); regexp.MustCompile(`\b(NaN|Inf)\b`).MatchString(text) {
 		t.Errorf("a NaN or an infinity is in the results: %s", text)
 	}
 	for _, name := range strings.Fields(`empirical_msbe optimization_error heldout_msbe stability stability_slope

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"ballast/datasets"
 	"ballast/train"
 )
 
@@ -147,7 +148,7 @@ func (a *analysis) loneVisits() (pairs int, w, v float64) {
 		return 0, 0, 0
 	}
 	if a.Neighbours.Unit == "episode" {
-		units = float64(a.countGroups(a.Neighbours.Training))
+		units = float64(len(a.episodes))
 	}
 	for pair, count := range a.results.Coverage.Counts {
 		if count == 1 && !a.objective.Masked(pair) {
@@ -249,4 +250,8 @@ func (a *analysis) rowOfEachPair() (rows []int32, counts []float64) {
 		}
 	}
 	return rows, counts
+}
+
+func (a *analysis) neighbourOf(pair coupledPair) datasets.Neighbour {
+	return a.Neighbours.Of(pair.neighbour.Size, pair.neighbour.Repeat)[pair.neighbour.Neighbour]
 }

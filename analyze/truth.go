@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"ballast/datasets"
 	"ballast/train"
 )
 
@@ -13,21 +12,17 @@ var trueQuantities = []string{"true_msbe", "true_generalization_gap", "true_exce
 
 // truth computes, from a known model, what the other parts estimate or bound.
 func (a *analysis) truth(ctx context.Context) error {
-	if a.options.Truth == "" {
+	if a.model == nil {
 		return nil
 	}
-	model, err := datasets.LoadModel(a.options.Truth)
-	if err != nil {
-		return err
-	}
-	p, err := matchModel(a.Table, model)
+	p, err := matchModel(a.Table, a.model)
 	if err != nil {
 		return err
 	}
 	if count := p.impossibleRows(a.Table); count > 0 {
 		a.warn("truth-mismatch", "%d of the log's transitions are impossible in the known model, so the true values may describe another process.", count)
 	}
-	weights, weighing := occupancy(model, horizon(a.Table)), "Pairs weigh as the behaviour policy visits them over the log's horizon."
+	weights, weighing := occupancy(a.model, horizon(a.Table)), "Pairs weigh as the behaviour policy visits them over the log's horizon."
 	if !p.followsBehaviour(a.Table) {
 		weights, weighing = p.logFrequencies(a.Table), "The log does not follow the model's behaviour policy, so pairs weigh as in the log."
 	}

@@ -68,6 +68,9 @@ func (c *Config) keys() []key {
 
 		{"analyze.policy", choice{&c.Analyze.Policy}},
 		{"analyze.discount", optionalNumber{&c.Analyze.Discount}},
+		{"analyze.reward_range", numbers{&c.Analyze.RewardRange}},
+		{"analyze.delta", number{&c.Analyze.Delta}},
+		{"analyze.target_error", autoNumber{&c.Analyze.TargetError}},
 		{"analyze.c_var", number{&c.Analyze.CVar}},
 
 		{"report.title", text{&c.Report.Title}},

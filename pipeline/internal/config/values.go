@@ -225,6 +225,23 @@ func (v autoWhole[T]) get() any {
 	return *v.field
 }
 
+type numbers struct{ field *[]float64 }
+
+func (v numbers) set(node *yaml.Node) error {
+	var list []float64
+	for _, item := range items(node) {
+		x, ok := parseNumber(item.Value)
+		if !ok {
+			return errors.New("a list of numbers, such as [0, 1]")
+		}
+		list = append(list, x)
+	}
+	*v.field = list
+	return nil
+}
+
+func (v numbers) get() any { return append([]float64{}, *v.field...) }
+
 type wholes struct{ field *[]int }
 
 func (v wholes) set(node *yaml.Node) error {

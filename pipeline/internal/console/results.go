@@ -15,6 +15,10 @@ var headlines = []struct{ name, truth string }{
 	{"empirical_msbe", ""},
 	{"optimization_error", ""},
 	{"heldout_msbe", "true_msbe"},
+	{"generalization_gap", "true_generalization_gap"},
+	{"excess_risk", "true_excess_risk"},
+	{"msbe_certificate", "true_msbe"},
+	{"policy_loss_certificate", ""},
 	{"stability", ""},
 	{"stability_slope", ""},
 	{"stability_bound", ""},
@@ -42,6 +46,8 @@ func ResultLines(results *analyze.Results) []string {
 		row := []string{headline.name, "none", "", string(quantity.Kind), ""}
 		if quantity.Value != nil {
 			row[1] = short(*quantity.Value)
+		} else if last := len(notes) - 1; last >= 0 && strings.HasSuffix(notes[last], ": "+quantity.Note) {
+			notes[last] = strings.Replace(notes[last], ": ", " or "+headline.name+": ", 1)
 		} else {
 			notes = append(notes, fmt.Sprintf("No %s: %s", headline.name, quantity.Note))
 		}
@@ -61,6 +67,7 @@ func ResultLines(results *analyze.Results) []string {
 	}
 	lines := []string{
 		verdicts[results.Convergence.Status] + " " + results.Convergence.Reason,
+		results.Diagnosis.Advice,
 		fmt.Sprintf("Model: %s, on %d of %d transitions, with discount %v and temperature %v.",
 			results.Training.Model, results.N, results.Data.Transitions, results.Training.Discount, results.Training.Temperature),
 		"",

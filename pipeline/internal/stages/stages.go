@@ -66,7 +66,7 @@ var definitions = [count]definition{
 	},
 	Analyze: {
 		algorithm: 1, settings: []string{"problem", "analyze"},
-		reads:   []string{transitions, "ingest/" + ingest.SummaryFile, "neighbours", "train"},
+		reads:   []string{transitions, "ingest/" + ingest.SummaryFile, "ingest/" + ingest.SourcesFile, "neighbours", "train"},
 		sources: (*Run).truthSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
 	},
 	Report: {
@@ -142,7 +142,9 @@ func (r *Run) buildAnalyze(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	input := analyze.Input{Warnings: summary.Warnings}
+	input := analyze.Input{Warnings: summary.Warnings, Locate: func(rows []int32) ([]string, []int64, error) {
+		return ingest.Locate(r.outputs[Ingest].Dir, rows)
+	}}
 	if input.Table, err = r.loadTable(); err != nil {
 		return err
 	}

@@ -1,0 +1,68 @@
+package analyze
+
+import (
+	"context"
+	"fmt"
+	"math"
+)
+
+// diagnose says which part of the error dominates, and how much data a target needs.
+func (a *analysis) diagnose(context.Context) error {
+	d := &a.results.Diagnosis
+	sampling, known := a.value("sampling_error")
+	if !known {
+		d.Advice = "The error cannot be split into its parts. " + a.results.Quantities["sampling_error"].Note
+		a.set("n_needed", missing(Estimate, "It needs the sampling error."))
+		return nil
+	}
+	left, _ := a.value("optimization_error")
+	approximation, visible := a.value("approximation_error")
+	switch {
+	case max(left, sampling, approximation) <= a.roundingError():
+		d.Advice = "No error is left to lower: the fit is exact, and the data show no noise."
+	case left >= max(sampling, approximation):
+		d.Dominant, d.Advice = "optimisation", "Most of the error is unfinished training, so more data would not help yet. "+a.remedy(left)
+	case approximation > sampling:
+		d.Dominant, d.Advice = "approximation", "Most of the error is the model's own limit, which neither data nor training lowers. Add features, or set train.model to tabular."
+	default:
+		d.Dominant, d.Advice = "sampling", "Most of the error is noise in the data, so more data is the cure: twice as much halves that part."
+	}
+	if !visible {
+		d.Advice += " The model's own limit cannot be seen here, and may be larger than both parts."
+	}
+	if c := a.results.Coverage; c.MaskedPairs > 0 {
+		d.Advice += fmt.Sprintf(" This leaves out the %d pairs without evidence.", c.MaskedPairs)
+	}
+	a.sizeForTarget(approximation, visible)
+	return nil
+}
+
+// sizeForTarget solves approximation + sampling·N/n = target for n.
+func (a *analysis) sizeForTarget(approximation float64, visible bool) {
+	sampling := a.results.Quantities["sampling_error"]
+	if *sampling.Value <= a.roundingError() {
+		a.set("n_needed", missing(Estimate, "The data show no noise that more of it would lower."))
+		return
+	}
+	target, note := a.options.TargetError, "From analyze.target_error."
+	if target == 0 {
+		target = approximation + math.Pow(10, math.Floor(math.Log10(*sampling.Value/2)))
+		note = "The model's own limit plus a power of ten below the sampling error. Set analyze.target_error to choose another."
+	}
+	a.set("target_error", number(Exact, target, note))
+	if target <= approximation {
+		a.set("n_needed", missing(Estimate, "No amount of data reaches the target, which is below the model's own limit."))
+		return
+	}
+	note = "The training transitions at which a converged run is expected to reach the target error, with the same coverage."
+	if !visible {
+		note += " The model's own limit comes on top."
+	}
+	scale := float64(a.results.N) / (target - approximation)
+	a.set("n_needed", estimate(math.Ceil(scale**sampling.Value), math.Ceil(scale**sampling.Low), math.Ceil(scale**sampling.High), note))
+}
+
+// roundingError is the size of error that floating-point arithmetic alone leaves.
+func (a *analysis) roundingError() float64 {
+	return max(1e-14*a.meanSquaredTD, 1e-24*squaredNorm(a.final.W))
+}

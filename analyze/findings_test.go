@@ -1,0 +1,141 @@
+package analyze
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"ballast/datasets"
+	"ballast/train"
+)
+
+func TestCoupledRunsAgreeWithTheTraceFormula(t *testing.T) {
+	for _, unit := range []string{"row", "episode"} {
+		a := must(evaluate(t.Context(), study{
+			table: simulated("noisy", 200, 1), training: exactly,
+			neighbours: func(o *datasets.NeighbourOptions) { o.Unit, o.Count = unit, 300 },
+		}.input(t), DefaultOptions()))
+		gap, _, why, err := a.coupledGap(t.Context())
+		if err != nil || why != "" {
+			t.Fatal(why, err)
+		}
+		// For a table the fit term is twice the optimism, so a sign or factor lost shows at once.
+		if want := a.results.value("generalization_gap"); math.Abs(gap.value-want) > 4*gap.standardError || gap.standardError > want/4 {
+			t.Errorf("%s: %v ± %v from the runs, %v from the formula", unit, gap.value, gap.standardError, want)
+		}
+	}
+}
+
+func TestAnOutlierIsTheMostInfluential(t *testing.T) {
+	table := simulated("noisy", 100, 1)
+	in := study{table: table, training: exactly}.input(t)
+	row := in.Neighbours.Training[17]
+	table.Reward[row] = 50
+	in = study{table: table, training: exactly}.input(t)
+	in.Locate = func(rows []int32) (files []string, lines []int64, _ error) {
+		for _, row := range rows {
+			files, lines = append(files, "log.csv"), append(lines, int64(row)+2)
+		}
+		return files, lines, nil
+	}
+	listed := must(Evaluate(t.Context(), in, DefaultOptions())).Influence
+	if top := listed.Rows[0]; top.Row != int64(row)+2 || top.Reward != 50 || listed.Episodes[0].Episode != top.Episode || len(listed.Rows) != listedRecords {
+		t.Errorf("the outlier is in row %d; listed first: %+v and %+v", row+2, top, listed.Episodes[0])
+	}
+}
+
+func TestDiagnosisNamesTheCure(t *testing.T) {
+	table := simulated("noisy", 200, 1)
+	_, _, features := setting{model: "noisy", linear: true}.files(t)
+	for want, change := range map[string]func(*train.Options){
+		"sampling":      exactly,
+		"optimisation":  func(o *train.Options) { o.Steps = 30 },
+		"approximation": func(o *train.Options) { o.Solver, o.Features = "exact", features },
+	} {
+		r := study{table: table, training: change, truth: "noisy"}.run(t)
+		if r.Diagnosis.Dominant != want || len(r.Conditions) != 9 || (r.Conditions[5].Status == notMet) != (want == "optimisation") {
+			t.Errorf("want %s: %+v, %+v", want, r.Diagnosis, r.Conditions)
+		}
+		if limit, least := r.Quantities["approximation_error"], r.value("true_msbe")-r.value("true_excess_risk"); want == "approximation" && (least < *limit.Low || least > *limit.High) {
+			t.Errorf("the least MSBE is %v, outside [%v, %v]", least, *limit.Low, *limit.High)
+		}
+		if r.value("sensitivity") > r.value("sensitivity_bound") {
+			t.Error("Lemma 12 is broken")
+		}
+	}
+}
+
+func TestTheSizeNeededReachesTheTarget(t *testing.T) {
+	o := DefaultOptions()
+	o.TargetError = 1e-4
+	needed := must(Evaluate(t.Context(), study{table: simulated("noisy", 200, 1), training: exactly}.input(t), o)).value("n_needed")
+	var errors []float64
+	for seed := range uint64(8) {
+		errors = append(errors, study{
+			table: simulated("noisy", int(needed/25), seed+2), truth: "noisy", training: exactly,
+			neighbours: func(o *datasets.NeighbourOptions) { o.Holdout, o.Count = 0, 1 },
+		}.run(t).value("true_msbe"))
+	}
+	// Each is about a χ² on 30 degrees over 30, so their mean is good to a tenth.
+	if mean, _ := meanAndError(errors); mean < 0.6e-4 || mean > 1.4e-4 {
+		t.Errorf("with %v rows the error is %v", needed, mean)
+	}
+}
+
+func TestTooLittleDataGivesNulls(t *testing.T) {
+	r := study{table: simulated("noisy", 4, 1), truth: "noisy", training: exactly}.run(t)
+	for _, name := range []string{"generalization_gap", "excess_risk", "sampling_error", "n_needed", "heldout_msbe"} {
+		if r.Quantities[name].Value != nil {
+			t.Errorf("%s = %v from 100 rows", name, r.value(name))
+		}
+	}
+	i := slices.IndexFunc(r.Warnings, func(w datasets.Warning) bool { return w.Code == "certificate-empty" })
+	if r.Diagnosis.Dominant != "" || i < 0 || !strings.Contains(r.Warnings[i].Message, `in state "`+r.WeakestPairs[0].State) {
+		t.Errorf("%+v, %+v", r.Diagnosis, r.Warnings)
+	}
+}
+
+func TestCertificatesNeedATrueRewardRange(t *testing.T) {
+	in, o := study{table: simulated("noisy", 100, 1), training: exactly}.input(t), DefaultOptions()
+	for _, c := range []struct {
+		declared  []float64
+		certified bool
+	}{{nil, false}, {[]float64{0, 0.5}, false}, {[]float64{0, 1}, true}} {
+		o.RewardRange = c.declared
+		if q := must(Evaluate(t.Context(), in, o)).Quantities["msbe_certificate"]; (q.Value != nil) != c.certified {
+			t.Errorf("range %v: %s", c.declared, q.Note)
+		}
+	}
+}
+
+// On one pair that returns to itself, F(Q, ζ) = (1 − 2β)Q² + 2Q(βζ − r) + 2rζ − ζ².
+func TestWeakRiskInClosedForm(t *testing.T) {
+	table := chain(12)
+	clear(table.State)
+	clear(table.NextState)
+	table.States = table.States[:1]
+	for _, discount := range []float64{0.3, 0.6} {
+		a := must(evaluate(t.Context(), study{table: table, training: func(o *train.Options) { o.Discount, o.Steps = discount, 1 }}.input(t), DefaultOptions()))
+		q, zeta := 4.0, -1.0
+		a.final, a.path[len(a.path)-1].phi = train.Point{W: []float64{q}, V: []float64{zeta}}, math.Pow(1+discount*q-q, 2)
+		must(0, a.weakRisk(t.Context()))
+		if got := a.results.Quantities["weak_pd_risk"].Value; (got == nil) != (discount > 0.5) {
+			t.Errorf("discount %v: %v", discount, got)
+		} else if got != nil {
+			agree(t, "weak risk", *got, math.Pow(1+discount*q-q, 2)-(2*zeta-zeta*zeta-math.Pow(discount*zeta-1, 2)/(1-2*discount)))
+		}
+	}
+}
+
+func TestLemma2FitRecoversItsConstants(t *testing.T) {
+	a := &analysis{results: &Results{Quantities: map[string]Quantity{}}, Input: Input{Training: &train.Result{Options: train.Options{Steps: 1e6}}}}
+	var path []PathPoint
+	for step := int64(1); step <= 1e6; step *= 3 {
+		path = append(path, PathPoint{Step: step, OptimizationError: 5 / (2000 + float64(step))})
+	}
+	a.fitLemma2(path)
+	if d1, d2 := a.results.value("lemma2_d1"), a.results.value("lemma2_d2"); math.Abs(d1/5-1) > 0.05 || math.Abs(d2/2000-1) > 0.06 {
+		t.Errorf("d1 = %v, d2 = %v", d1, d2)
+	}
+}
