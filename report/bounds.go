@@ -10,29 +10,49 @@ import (
 	"ballast/report/internal/typeset"
 )
 
-// comparison is a measured quantity and the paper's bounds on it.
+// comparison is one thing as it truly is, as measured, and as bounded.
 type comparison struct {
-	title    string
-	subject  string // as it reads in a sentence
-	measured rung
-	// against names the measurement in a sentence.
-	against string
-	// bounds starts with the one that the first page quotes.
+	title   string
+	subject string // as it reads in a sentence
+	// yardsticks are what a bound is compared with, the best first.
+	yardsticks []yardstick
+	// bounds starts with the one that the text quotes.
 	bounds []rung
 }
 
 // rung is a quantity and its short label in the figure.
 type rung struct{ name, label string }
 
+// yardstick is a true or measured value, with its names beside a ratio in the
+// figure and in a sentence.
+type yardstick struct {
+	rung
+	brief, phrase string
+}
+
+func truth(name, phrase string) yardstick {
+	return yardstick{rung{name, "True, from the known model"}, "true", phrase}
+}
+
+func estimated(name, label string) yardstick {
+	return yardstick{rung{name, label}, "estimate", "the estimate"}
+}
+
+// comparisons are the things that the paper bounds.
 var comparisons = []comparison{
-	{"Stability", "stability", rung{"stability_scaled", "Measured, in the bounds’ coordinates"}, "the measured value (rescaled to match)",
-		[]rung{{"stability_bound", "Theorem 3 as printed"}, {"stability_bound_minibatch", "Theorem 3, minibatch form"}}},
-	{"Generalization gap: true error less training error", "the gap between true and training error",
-		rung{"true_generalization_gap", "True, from the known model"}, "the true gap",
+	{"Generalization gap: true error less training error", "the generalization gap",
+		[]yardstick{truth("true_generalization_gap", "the true gap"), estimated("generalization_gap", "Estimated mean over logs")},
 		[]rung{{"generalization_bound", "Lemma 5 with measured stability"}, {"generalization_bound_theorem3", "Lemma 5 with Theorem 3"}}},
-	{"Excess risk: true error less the best possible", "the excess over the best possible error",
-		rung{"true_excess_risk", "True, from the known model"}, "the true excess",
+	{"Excess risk: true error less the best possible", "the excess risk",
+		[]yardstick{truth("true_excess_risk", "the true excess"), estimated("excess_risk", "Estimated")},
 		[]rung{{"excess_risk_bound", "Theorem 7"}}},
+	{"Stability: how far the trained parameters move", "stability",
+		[]yardstick{{rung{"stability_scaled", "Measured, in the bounds’ coordinates"}, "measured", "the measured value (rescaled to match)"}},
+		[]rung{{"stability_bound", "Theorem 3 as printed"}, {"stability_bound_minibatch", "Theorem 3, minibatch form"},
+			{"stability_bound_eq22", "Equation 22, from its proof"}, {"stability_bound_eq23", "Equation 23, its closed form"}}},
+	{"Sensitivity: how far the exact solution moves", "sensitivity",
+		[]yardstick{{rung{"sensitivity", "Measured, by solving again"}, "measured", "the measured value"}},
+		[]rung{{"sensitivity_bound", "Lemma 12"}}},
 }
 
 var symbols = map[analyze.Kind]chart.Symbol{
@@ -55,32 +75,40 @@ func times(bound, measured float64) (string, bool) {
 	return typeset.Rounded(ratio, 2), true
 }
 
-// heldOutScale returns the upper end of the held-out error: the yardstick for a
-// bound on error when there is no truth to compare it with.
-func (r run) heldOutScale() float64 {
-	_, high, _ := r.interval("heldout_msbe")
-	return high
+// looseness sets a bound against the first yardstick that is surely positive. A
+// ratio to an estimate that cannot be told from zero would be noise.
+func (r run) looseness(bound float64, c comparison) (ratio string, against yardstick, ok bool) {
+	for _, y := range c.yardsticks {
+		value, _ := r.value(y.name)
+		if low, _, bounded := r.interval(y.name); bounded && low <= 0 {
+			continue
+		}
+		if ratio, ok := times(bound, value); ok {
+			return ratio, y, true
+		}
+	}
+	return "", yardstick{}, false
 }
 
-// compare puts a comparison's first bound into words. The ratio is to the
-// measurement, and is empty if there is none.
-func (r run) compare(c comparison) (phrase, ratio string) {
+// compare puts a comparison's first bound into words, if it has a value.
+func (r run) compare(c comparison) string {
 	bound, ok := r.value(c.bounds[0].name)
 	if !ok {
-		return "", ""
+		return ""
 	}
-	phrase = "The bound on " + c.subject + " is " + typeset.Number(bound)
-	measured, known := r.value(c.measured.name)
-	if ratio, ok := times(bound, measured); ok {
-		return phrase + ", or " + ratio + " times " + c.against + when(bound < measured, ": *{the measurement exceeds the bound}") + ".", ratio
+	phrase := "The bound on " + c.subject + " is " + typeset.Number(bound)
+	if ratio, y, ok := r.looseness(bound, c); ok {
+		phrase += ", or " + ratio + " times " + y.phrase
 	}
-	if known {
-		return phrase + "; " + c.against + " is " + typeset.Number(measured) + ".", ""
-	}
-	if ratio, ok := times(bound, r.heldOutScale()); ok && c.measured.name != "stability_scaled" {
-		return phrase + ", or " + ratio + " times the upper end of the held-out error.", ""
-	}
-	return phrase + ".", ""
+	return phrase + when(r.exceeded(c), ": *{the measurement exceeds the bound}") + "."
+}
+
+// exceeded reports whether a comparison's first bound lies below its yardstick.
+func (r run) exceeded(c comparison) bool {
+	bound, _ := r.value(c.bounds[0].name)
+	_, y, ok := r.looseness(bound, c)
+	measured, _ := r.value(y.name)
+	return ok && bound < measured
 }
 
 // unitCaveat warns when the ratio for stability does not compare like with like.
@@ -90,71 +118,82 @@ func (r run) unitCaveat() string {
 		"The bound on stability is for one row replaced, but the measurement is for a whole episode.")
 }
 
+// boundsFinding quotes one bound, and any other that the run contradicts.
 func (r run) boundsFinding() page.Finding {
-	f := page.Finding{Question: "What do the bounds say?", Answer: notAvailable}
+	f := page.Finding{Question: "And the paper’s bounds?", Answer: notAvailable}
 	var phrases []string
 	for _, c := range comparisons {
-		phrase, ratio := r.compare(c)
-		if phrase != "" {
+		if phrase := r.compare(c); phrase != "" && (len(phrases) == 0 || r.exceeded(c)) {
 			phrases = append(phrases, phrase)
-		}
-		if ratio != "" && f.Qualifier == "" {
-			f.Qualifier = "the bound on " + c.subject + " is " + ratio + " times the measurement"
 		}
 	}
 	if len(phrases) == 0 {
-		f.Text = "*{The paper’s bounds could not be evaluated.} " + r.whyMissing("generalization_bound")
+		f.Text = "They could not be evaluated. " + r.whyMissing("generalization_bound")
 		return f
 	}
 	f.Answer = "No guarantee"
-	f.Text = sentences("They are the paper’s formulas on estimated constants, *{not guarantees}, and typically lie "+
-		"hundreds to 10^{11} times above what is measured, or more.", sentences(phrases...), r.unitCaveat(), "Go by the measurements.")
+	f.Text = sentences("They are formulas on estimated constants, *{not guarantees}.", sentences(phrases...))
 	return f
 }
 
 func (r run) boundsSection() section {
-	s := section{heading: "Bounds beside measurements"}
-	ladder := chart.Ladder{Remarks: []string{sentences(r.verdict().headline+".",
-		when(r.Training.Projected, "The bounds concern the projected risk."))}}
-	var reasons []string
-	anyBound := false
+	s := section{heading: "Truth, estimates and bounds together"}
+	var phrases, leading []string
 	for _, c := range comparisons {
-		group := chart.RungGroup{Title: c.title, Rungs: r.rungs(c.measured)}
-		measured, _ := r.value(c.measured.name)
-		for _, bound := range r.rungs(c.bounds...) {
-			if ratio, ok := times(bound.Value, measured); ok {
-				bound.Comment = ratio + " times"
-			}
-			group.Rungs, anyBound = append(group.Rungs, bound), true
-		}
-		if len(group.Rungs) > 0 {
-			ladder.Groups = append(ladder.Groups, group)
-		}
-		if _, ok := r.value(c.bounds[0].name); !ok && !slices.Contains(reasons, r.whyMissing(c.bounds[0].name)) {
-			reasons = append(reasons, r.whyMissing(c.bounds[0].name))
+		phrases = append(phrases, r.compare(c))
+		if _, listed := r.Quantities[c.bounds[0].name]; listed {
+			leading = append(leading, c.bounds[0].name)
 		}
 	}
-	if !anyBound {
-		s.paragraphs = []string{sentences("The bounds of "+paperTitle+" could not be evaluated.", sentences(reasons...))}
-		return s
+	reasons := r.reasons(leading...)
+	if quoted := sentences(phrases...); quoted == "" {
+		s.paragraphs = []string{sentences("The bounds of "+paperTitle+" could not be evaluated.", reasons)}
+	} else {
+		s.paragraphs = []string{sentences("The paper’s bounds are the formulas of "+paperTitle+". Their constants were estimated "+
+			"along this run, where the theorems need the worst case, so unlike a certificate they guarantee nothing. They concern the "+
+			"average over logs like this one, whereas a true value belongs to this log alone, and its gap can be negative.",
+			when(r.Training.Projected, "Because ζ is not a table, they concern the projected risk: the part of the error that ζ can see.")),
+			sentences(quoted, r.unitCaveat(), when(reasons != "", "Some could not be evaluated. "+reasons))}
 	}
-	totals := r.rungs(
-		rung{"empirical_msbe", "Training" + when(r.Training.Projected, " (lower bound)")},
-		rung{"heldout_msbe", "Held out" + when(r.continuous(), " (bracket)")},
-		rung{"true_msbe", "True, from the known model"})
-	if len(totals) > 0 {
-		ladder.Groups = append(ladder.Groups, chart.RungGroup{Title: "The error itself, for scale", Rungs: totals})
+	if ladder := r.ladder(); len(ladder.Groups) > 0 {
+		s.figures = [][]page.Figure{{{Name: "bounds", Chart: ladder,
+			Caption: "*{What is known of each quantity}, on one logarithmic axis: its true value, estimate, certificate and the " +
+				"paper’s bound, as far as the run has them. Compare within a group: the farther right a triangle or a diamond lies, " +
+				"the looser it is. The last column gives its ratio to the true value, or else to a measurement that is clear of zero."}}}
 	}
-	s.paragraphs = []string{sentences("The bounds are the formulas of "+paperTitle+". Their constants were estimated "+
-		"along this run, where the theorems need the worst case, so a bound here is not a guarantee. They concern the "+
-		"average over logs like this one, whereas a true value belongs to this log alone, and its gap can be negative.",
-		when(r.Training.Projected, "Because ζ is not a table, they concern the projected risk: the part of the error that ζ can see."),
-		r.unitCaveat(), when(len(reasons) > 0, "Some could not be evaluated. "+sentences(reasons...)))}
-	s.figures = [][]page.Figure{{{Name: "bounds", Chart: ladder,
-		Caption: "*{Each bound below the quantity that it bounds}, on one logarithmic axis. The farther right a diamond lies " +
-			"of the measurement in its group, the looser the bound; the last column gives their ratio where both are known and " +
-			"positive. A bound on the gap or the excess risk that lies far right of the error itself says little about this run."}}}
 	return s
+}
+
+func (r run) ladder() chart.Ladder {
+	ladder := chart.Ladder{Remarks: []string{sentences(r.verdict().headline+".",
+		when(r.Training.Projected, "The gap, the excess risk and the bounds concern the projected risk."))}}
+	theError := comparison{
+		title: "The error: mean squared Bellman error",
+		yardsticks: []yardstick{truth("true_msbe", "the true error"),
+			estimated("heldout_msbe", "Held out"+when(r.continuous(), " (bracket)"))},
+		bounds: []rung{{"msbe_certificate", "Certified ceiling"}},
+	}
+	training := r.rungs(rung{"empirical_msbe", "Training" + when(r.Training.Projected, " (lower bound)")})
+	ladder.Groups = []chart.RungGroup{r.rungGroup(theError, training...)}
+	for _, c := range comparisons {
+		ladder.Groups = append(ladder.Groups, r.rungGroup(c))
+	}
+	ladder.Groups = slices.DeleteFunc(ladder.Groups, func(g chart.RungGroup) bool { return len(g.Rungs) == 0 })
+	return ladder
+}
+
+// rungGroup returns a comparison's rows, after any that are given.
+func (r run) rungGroup(c comparison, rungs ...chart.Rung) chart.RungGroup {
+	for _, y := range c.yardsticks {
+		rungs = append(rungs, r.rungs(y.rung)...)
+	}
+	for _, bound := range r.rungs(c.bounds...) {
+		if ratio, y, ok := r.looseness(bound.Value, c); ok {
+			bound.Comment = ratio + " times " + y.brief
+		}
+		rungs = append(rungs, bound)
+	}
+	return chart.RungGroup{Title: c.title, Rungs: rungs}
 }
 
 // rungs returns the figure's rows for those of the quantities that have a value.
@@ -170,7 +209,8 @@ func (r run) rungs(wanted ...rung) []chart.Rung {
 			symbol = symbols[analyze.Estimate]
 		}
 		low, high, _ := r.interval(w.name)
-		rungs = append(rungs, chart.Rung{Label: w.label, Value: value, Low: low, High: high, Symbol: symbol})
+		rungs = append(rungs, chart.Rung{Label: w.label, Value: value, Low: low, High: high, Symbol: symbol,
+			Ceiling: r.Quantities[w.name].Kind == analyze.Certificate})
 	}
 	return rungs
 }

@@ -24,7 +24,7 @@ func (r run) verdict() verdict {
 	switch r.Convergence.Status {
 	case analyze.Converged:
 		return verdict{"Training converged", chart.Blue,
-			"Converging means that the model fits the log about as well as it can, not that the log is enough.",
+			"That does not mean that the log is enough.",
 			"Training converged, so this is the stability of a finished fit."}
 	case analyze.NotConverged:
 		return verdict{"Training did not converge", chart.Red,
@@ -57,7 +57,6 @@ func (r run) convergenceFigure() page.Figure {
 	optimization := chart.Series{Label: "Optimisation error", Color: chart.Blue, Marker: chart.Circle}
 	dualGap := chart.Series{Label: "Dual gap", Color: chart.Orange, Dashes: chart.Dotted}
 	truth := chart.Series{Label: "True error", Color: chart.Red, Dashes: chart.Dashed}
-	add := func(s *chart.Series, step int64, y float64) { s.X, s.Y = append(s.X, float64(step)), append(s.Y, y) }
 	curves := chart.Curves{X: chart.Axis{Label: "Training steps $T$"}, Y: chart.Axis{Label: "Mean squared Bellman error"}}
 	// Without the optimum, the path's optimisation error only repeats the training error.
 	_, optimumKnown := r.value("optimization_error")
@@ -68,13 +67,13 @@ func (r run) convergenceFigure() page.Figure {
 				typeset.Number(p.EmpiricalMSBE) + "."}
 			continue
 		}
-		add(&training, p.Step, p.EmpiricalMSBE)
-		add(&dualGap, p.Step, p.DualGap)
+		extend(&training, p.Step, p.EmpiricalMSBE)
+		extend(&dualGap, p.Step, p.DualGap)
 		if optimumKnown {
-			add(&optimization, p.Step, p.OptimizationError)
+			extend(&optimization, p.Step, p.OptimizationError)
 		}
 		if p.TrueMSBE != nil {
-			add(&truth, p.Step, *p.TrueMSBE)
+			extend(&truth, p.Step, *p.TrueMSBE)
 		}
 	}
 	curves.Series = []chart.Series{optimization, training, truth, dualGap}
@@ -91,4 +90,9 @@ func (r run) convergenceFigure() page.Figure {
 			"suggests convergence but does not prove it."),
 		"The dual gap is how far ζ, the helper function that takes the noise out of the error, lags behind its best value.",
 		when(len(truth.X) > 0, "The true error comes from the known model; where it levels off, more steps stop helping."))}
+}
+
+// extend adds a point to a series along the run.
+func extend(s *chart.Series, step int64, y float64) {
+	s.X, s.Y = append(s.X, float64(step)), append(s.Y, y)
 }

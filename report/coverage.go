@@ -32,7 +32,8 @@ func (r run) coverageFinding() page.Finding {
 		f.Text = r.pairCoverage()
 	case len(c.Actions) > 0:
 		f.Answer, f.Qualifier = "Not known", "only the actions are counted"
-		f.Text = r.actionCoverage()
+		f.Text = "States are continuous, so their coverage is not measured: in states unlike those of the log, " +
+			"the learned values are extrapolations that nothing here checks."
 	default:
 		f.Text = "The results hold no counts of states or actions."
 	}
@@ -59,26 +60,29 @@ func (r run) pairCoverage() string {
 		opening = "Training saw every state–action pair at least " + counted(slices.Min(c.Counts), "time") + "."
 	}
 	return sentences(opening,
-		when(c.MaskedPairs > 0, "The policy leaves out (masks) "+counted(c.MaskedPairs, "pair")+
-			" for lack of evidence, which does not make them bad choices."),
-		when(c.MaskedPairs == 0 && c.UnseenPairs > 0, "None is masked, so the policy may choose an action whose value is a guess."),
+		when(c.MaskedPairs > 0, "The policy leaves out (masks) "+counted(c.MaskedPairs, "pair")+" for lack of evidence."),
+		when(c.MaskedPairs == 0 && c.UnseenPairs > 0, "None is masked, so the policy may choose an action whose value is a guess."))
+}
+
+// pairDetail is what the first page has no room for.
+func (r run) pairDetail() string {
+	c := r.Coverage
+	return sentences(when(c.MaskedPairs > 0, "A masked pair need not be a bad choice."),
 		when(c.ForcedStates > 0, "In "+counted(c.ForcedStates, "state")+" there is evidence for one action only, "+
 			"so no choice was learned there."),
 		when(c.UnseenStates > 0, "In "+counted(c.UnseenStates, "state")+" no action was seen at all."),
 		"States that the log never reaches are beyond what this run can judge.")
 }
 
-func (r run) actionCoverage() string {
+func (r run) actionDetail() string {
 	c := r.Coverage
-	text := "States are continuous, so their coverage is not measured: in states unlike those of the log, " +
-		"the learned values are extrapolations that nothing here checks."
-	if len(c.Actions) > 1 {
-		rarest := slices.Index(c.ActionCounts, slices.Min(c.ActionCounts))
-		text += fmt.Sprintf(" The least frequent of the %s, “%s”, was taken %s in training (%s).", counted(len(c.Actions), "action"),
-			typeset.Label(clipped(c.Actions[rarest])), counted(c.ActionCounts[rarest], "time"),
-			shareOf(c.ActionCounts[rarest], sum(c.ActionCounts)))
+	if len(c.Actions) < 2 {
+		return ""
 	}
-	return text
+	rarest := slices.Index(c.ActionCounts, slices.Min(c.ActionCounts))
+	return fmt.Sprintf("The least frequent of the %s, “%s”, was taken %s in training (%s).", counted(len(c.Actions), "action"),
+		typeset.Label(clipped(c.Actions[rarest])), counted(c.ActionCounts[rarest], "time"),
+		shareOf(c.ActionCounts[rarest], sum(c.ActionCounts)))
 }
 
 // clipped shortens a label for running text.
@@ -99,12 +103,13 @@ func sum(counts []int) int {
 }
 
 func (r run) coverageSection() section {
-	s := section{heading: "Coverage", paragraphs: []string{
-		sentences("A policy can be trusted only where the log has evidence.", r.coverageFinding().Text)}}
+	s := section{heading: "Coverage"}
+	var detail string
 	if len(r.Coverage.Counts) > 0 {
-		s.figures = append(s.figures, []page.Figure{r.pairsFigure()})
+		detail, s.figures = r.pairDetail(), [][]page.Figure{{r.pairsFigure()}}
 	} else if len(r.Coverage.Actions) > 0 {
-		s.figures = append(s.figures, []page.Figure{r.actionsFigure()})
+		detail, s.figures = r.actionDetail(), [][]page.Figure{{r.actionsFigure()}}
 	}
+	s.paragraphs = []string{sentences("A policy can be trusted only where the log has evidence.", r.coverageFinding().Text, detail)}
 	return s
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -74,7 +75,65 @@ func typical() *analyze.Results {
 		r.Stability.BySize = append(r.Stability.BySize, p)
 	}
 	cover(r, 10, 3, func(_, _ int, u float64) float64 { return 200 + 700*u })
+	addDiagnosis(r)
+	addInfluence(r)
+	addTheory(r)
 	return r
+}
+
+func addDiagnosis(r *analyze.Results) {
+	maps.Copy(r.Quantities, map[string]analyze.Quantity{
+		"generalization_gap":      ranged(2.6e-5, 2.2e-5, 3e-5, "The mean over logs like this one."),
+		"excess_risk":             ranged(2.8e-5, 2.4e-5, 3.2e-5, ""),
+		"sampling_error":          ranged(2.7e-5, 2.3e-5, 3.1e-5, ""),
+		"approximation_error":     point(analyze.Exact, 0, "A table can hold any Q."),
+		"target_error":            point(analyze.Exact, 1e-5, ""),
+		"n_needed":                ranged(43200, 36800, 49600, "The sampling error falls as 1/n."),
+		"msbe_certificate":        point(analyze.Certificate, 0.004321, "With probability 0.95, if rewards lie in [0, 1]."),
+		"policy_loss_certificate": point(analyze.Certificate, 1.7, "With probability 0.95, from any state."),
+	})
+	r.Diagnosis = analyze.Diagnosis{Dominant: "sampling", Advice: "More data would lower the error; more training would not."}
+	for i := range 5 {
+		r.WeakestPairs = append(r.WeakestPairs, analyze.PairBound{State: strconv.Itoa(i), Action: "a1", Count: 251 + i, Low: -0.081, High: 0.093})
+	}
+}
+
+func addInfluence(r *analyze.Results) {
+	r.Quantities["influence_correlation"] = ranged(0.98, 0.96, 0.99, "")
+	r.Quantities["influence_ratio"] = ranged(1.02, 0.99, 1.05, "")
+	for i := range 5 {
+		record := analyze.Influential{File: "logs/shop.csv", Row: int64(12345 + i), Episode: "e" + strconv.Itoa(i), Length: 50,
+			Reward: 21.5, Advantage: 4e-4 / float64(i+1), Distance: 3e-3 / float64(i+1)}
+		r.Influence.Episodes = append(r.Influence.Episodes, record)
+		record.Step, record.Length, record.Reward, record.State, record.Action = 17, 1, 0.25, "4", "a2"
+		r.Influence.Rows = append(r.Influence.Rows, record)
+	}
+	for i := range 32 {
+		distance := 7e-4 * math.Exp(math.Sin(float64(i)))
+		r.Influence.Checks = append(r.Influence.Checks,
+			analyze.InfluenceCheck{Predicted: distance * (1 + 0.1*math.Cos(float64(7*i))), Retrained: distance})
+	}
+}
+
+func addTheory(r *analyze.Results) {
+	for name, value := range map[string]float64{"stability_bound_eq22": 7e4, "stability_bound_eq23": 2e4, "corollary4_exponent": 0.35,
+		"sensitivity_bound": 30, "weak_pd_gap_bound": 0.0026} {
+		r.Quantities[name] = point(analyze.Paper, value, "")
+	}
+	for name, value := range map[string]float64{"lyapunov": 2.3e-6, "lyapunov_alpha": 0.5, "lemma2_d1": 1.1, "lemma2_d2": 6400,
+		"sensitivity": 5e-4, "theorem7_missing_term": 2.7e-5} {
+		r.Quantities[name] = point(analyze.Exact, value, "")
+	}
+	r.Quantities["weak_pd_risk"] = analyze.Quantity{Kind: analyze.Exact, Note: "It is infinite at a discount above one half."}
+	for i, p := range r.Convergence.Path {
+		potential, fitted := p.OptimizationError+0.5*p.DualGap, 1.1/(float64(p.Step)+6400)
+		r.Convergence.Path[i].Lyapunov, r.Convergence.Path[i].Fitted = &potential, &fitted
+	}
+	r.Conditions = []analyze.Condition{
+		{Name: "C1", Title: "Smoothness", Status: "estimated", Why: "L was measured along the path."},
+		{Name: "C4", Title: "Strong concavity", Status: "met", Why: "Every pair was seen."},
+		{Name: "S1", Title: "Small steps", Status: "not met", Why: "The first step is too large."},
+	}
 }
 
 func stabilityAt(x int64, mean float64) analyze.StabilityPoint {
@@ -139,6 +198,9 @@ var variations = map[string]func(r *analyze.Results){
 		r.Quantities["heldout_msbe"] = ranged(-1e-5, -6e-5, 4e-5, "")
 		cover(r, 78, 2, func(s, a int, u float64) float64 { return float64(1-a)*90*math.Exp(-float64(s)/20) + 1.4*u })
 		r.Quantities["empirical_msbe"] = point(analyze.Exact, 2e-4, "")
+		r.Diagnosis.Dominant = "optimisation"
+		r.Quantities["optimization_error"] = point(analyze.Exact, 2e-4, "")
+		nullify(r, "No reward range was declared.", "msbe_certificate", "policy_loss_certificate")
 		r.Coverage.ForcedStates, r.Coverage.HeldOutMasked = 48, 0.012
 		for i := range 12 {
 			r.Warnings = append(r.Warnings, datasets.Warningf(fmt.Sprint("warning-", i), "%s End of %d.",
@@ -153,6 +215,15 @@ var variations = map[string]func(r *analyze.Results){
 		nullify(r, "A network is not concave in its weights.", "rho", "stability_bound", "stability_bound_minibatch",
 			"generalization_bound", "generalization_bound_theorem3", "excess_risk_bound")
 		r.Quantities["optimization_error"] = ranged(1.1e-6, 0, 0.02, "The optimum is unknown.")
+		nullify(r, "A network is not concave in its weights.", "lyapunov", "lyapunov_alpha", "sensitivity", "sensitivity_bound",
+			"stability_bound_eq22", "stability_bound_eq23")
+		nullify(r, "States are continuous.", "msbe_certificate", "policy_loss_certificate", "approximation_error", "n_needed")
+		nullify(r, "A network has no Hessian to invert.", "influence_correlation", "influence_ratio")
+		r.Quantities["ntk_eigenvalue"], r.Quantities["distance_from_start"] = point(analyze.Exact, 3e-9, ""), point(analyze.Exact, 4.2, "")
+		r.Diagnosis, r.Influence, r.WeakestPairs = analyze.Diagnosis{Advice: "The parts cannot be compared."}, analyze.Influence{}, nil
+		for i := range r.Convergence.Path {
+			r.Convergence.Path[i].Lyapunov, r.Convergence.Path[i].Fitted = nil, nil
+		}
 		cover(r, 1, 40, skewed)
 		r.Coverage = analyze.Coverage{Actions: r.Coverage.Actions, ActionCounts: r.Coverage.ActionCounts}
 		r.Data.States, r.Data.Features = 0, 4
@@ -164,6 +235,9 @@ var variations = map[string]func(r *analyze.Results){
 		r.Quantities["true_generalization_gap"] = point(analyze.Exact, -3e-6, "")
 		nullify(r, "Nothing was held out.", "heldout_msbe")
 		nullify(r, "It needs two sizes.", "stability_slope")
+		nullify(r, "It cannot be seen.", "approximation_error", "msbe_certificate")
+		nullify(r, "Too few neighbours.", "influence_correlation")
+		r.Influence.Checks, r.Data.Unit = nil, "block"
 		cover(r, 716, 25, skewed)
 	},
 	"zero": func(r *analyze.Results) {
@@ -177,13 +251,14 @@ var variations = map[string]func(r *analyze.Results){
 		}
 		r.Stability.BySize = []analyze.StabilityPoint{stabilityAt(10, 0), stabilityAt(20, 0)}
 		r.Stability.ByStep = []analyze.StabilityPoint{stabilityAt(10, 1), stabilityAt(20, 1)}
+		r.Influence.Checks = make([]analyze.InfluenceCheck, 3)
 		cover(r, 1, 1, func(_, _ int, _ float64) float64 { return 7 })
 	},
 	"huge": func(r *analyze.Results) {
 		r.Training.MinCount = 3
 		r.Quantities["stability_bound"] = point(analyze.Paper, 1e308, "")
 		r.Quantities["generalization_bound"] = point(analyze.Paper, 1e-6, "")
-		r.Quantities["msbe_certificate"] = point(analyze.Certificate, 0.004, strings.Repeat("A long note. ", 900))
+		r.Quantities["msbe_certificate"] = point(analyze.Certificate, 1e-6, strings.Repeat("A long note. ", 900))
 		cover(r, 10000, 4, skewed)
 	},
 	"labels": func(r *analyze.Results) {
@@ -191,6 +266,8 @@ var variations = map[string]func(r *analyze.Results){
 		r.Coverage.States = []string{strings.Repeat("a very long state ", 20) + "one", "", "状态", "Ωμέγα", "😀", "\xff"}
 		r.Coverage.Actions = []string{"=SUM(A1)", "two\nlines\x00", "x^{2} $5 *{b} \\", "заменить", "שלום עולם", "左",
 			strings.Repeat("W", 300), "(a) \"b\""}
+		r.Influence.Rows[0] = analyze.Influential{File: "other/*{x}.csv", Row: 7, Episode: r.Coverage.States[0], State: "状态", Action: r.Coverage.Actions[6]}
+		r.WeakestPairs[0].State, r.WeakestPairs[0].Action = "_{s}", r.Coverage.Actions[2]
 		r.Warnings = []datasets.Warning{{Code: "odd", Message: "The label \"1e-5\" and } ^{ $ stay text."}}
 	},
 }

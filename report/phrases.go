@@ -25,6 +25,8 @@ func (r run) value(name string) (float64, bool) {
 	return 0, false
 }
 
+func (r run) has(name string) bool { return r.Quantities[name].Value != nil }
+
 // interval returns the ends of a quantity's interval, if it has one.
 func (r run) interval(name string) (low, high float64, ok bool) {
 	if q := r.Quantities[name]; q.Value != nil && q.Low != nil && q.High != nil {
@@ -50,6 +52,32 @@ func (r run) whyMissing(name string) string {
 		return note
 	}
 	return "The analysis gave no value for " + typeset.Label(name) + "."
+}
+
+// reasons explains why those of the quantities that lack a value do, giving each
+// reason once.
+func (r run) reasons(names ...string) string {
+	var reasons []string
+	for _, name := range names {
+		if why := r.whyMissing(name); !r.has(name) && !slices.Contains(reasons, why) {
+			reasons = append(reasons, why)
+		}
+	}
+	return sentences(reasons...)
+}
+
+// statement sets a quantity out in full: its value, what it means and its note.
+func (r run) statement(label, name, meaning string) labelled {
+	if !r.has(name) {
+		return labelled{label, sentences("*{"+notAvailable+".}", r.whyMissing(name))}
+	}
+	return labelled{label, sentences("*{"+r.estimate(name)+".}", meaning, r.note(name))}
+}
+
+// projectionCaveat says what a restricted ζ does to the numbers, if there is one.
+func (r run) projectionCaveat() string {
+	return when(r.Training.Projected, "The helper function ζ is not a table, so training sees only part of the error: "+
+		"the training error (empirical_msbe) is a *{lower bound}, and the gap and the bounds concern that projected risk.")
 }
 
 func (r run) continuous() bool { return r.Data.States == 0 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"ballast/analyze"
 	"ballast/report/internal/page"
 	"ballast/report/internal/typeset"
 )
@@ -18,7 +19,7 @@ type topic struct {
 }
 
 // topics orders the quantities that the report knows. A true value follows the
-// estimate or bound that it judges.
+// estimate that it judges.
 func (r run) topics() []topic {
 	return []topic{
 		{"*{Error}" + when(r.Training.Projected, "   ζ is not a table, so the training error is a lower bound."), []entry{
@@ -26,9 +27,23 @@ func (r run) topics() []topic {
 			{"heldout_msbe", "Held-out error"},
 			{"true_msbe", "True error"},
 			{"true_risk", "True value of the objective"},
+			{"generalization_gap", "Generalization gap, mean"},
+			{"true_generalization_gap", "True gap, on this log"},
+			{"excess_risk", "Excess risk"},
+			{"true_excess_risk", "True excess risk"},
+		}},
+		{"*{Parts of the error}", []entry{
 			{"optimization_error", "Optimisation error"},
 			{"optimization_error_q", "Distance of $Q$ from optimum"},
 			{"dual_gap", "Dual gap"},
+			{"sampling_error", "Sampling error"},
+			{"approximation_error", "Approximation error"},
+			{"target_error", "Target error (a setting)"},
+			{"n_needed", "Transitions needed for it"},
+		}},
+		{"*{Certificates}", []entry{
+			{"msbe_certificate", "Ceiling on the error"},
+			{"policy_loss_certificate", "Ceiling on the policy’s loss"},
 		}},
 		{"*{Stability}   " + r.verdict().onStability, []entry{
 			{"stability", "Change in the parameters, ε"},
@@ -37,6 +52,10 @@ func (r run) topics() []topic {
 			{"stability_policy", "Change in the policy"},
 			{"stability_slope", "Slope of log ε in log $n$"},
 		}},
+		{"*{Influence}", []entry{
+			{"influence_correlation", "Correlation with retraining"},
+			{"influence_ratio", "Predicted over retrained"},
+		}},
 		{"*{Constants}   Their range is that along the path, not a confidence interval.", []entry{
 			{"L", "Smoothness $L$"},
 			{"rho", "Concavity ρ"},
@@ -44,14 +63,29 @@ func (r run) topics() []topic {
 			{"mu_qg", "Quadratic growth μ_{QG}"},
 			{"G", "Gradient bound $G$"},
 		}},
-		{"*{Bounds}   They are not guarantees" + when(r.Training.Projected, ", and concern the projected risk") + ".", []entry{
+		{"*{The paper’s account of training}", []entry{
+			{"lyapunov", "Lyapunov potential Ψ"},
+			{"lyapunov_alpha", "Weight α of the dual gap"},
+			{"lemma2_d1", "Lemma 2’s $d$_{1}, fitted"},
+			{"lemma2_d2", "Lemma 2’s $d$_{2}, fitted"},
+			{"weak_pd_risk", "Weak primal–dual risk"},
+			{"ntk_eigenvalue", "Tangent-kernel eigenvalue"},
+			{"distance_from_start", "Distance from the start"},
+		}},
+		{"*{The paper’s bounds}   They are not guarantees" + when(r.Training.Projected, ", and concern the projected risk") +
+			". " + r.verdict().headline + ".", []entry{
 			{"stability_bound", "Bound on ε"},
 			{"stability_bound_minibatch", "Bound on ε, minibatch form"},
+			{"stability_bound_eq22", "Bound on ε, equation 22"},
+			{"stability_bound_eq23", "Bound on ε, equation 23"},
+			{"corollary4_exponent", "Corollary 4’s exponent"},
+			{"sensitivity_bound", "Lemma 12’s sensitivity bound"},
+			{"sensitivity", "Sensitivity, by re-solving"},
 			{"generalization_bound", "Gap bound, measured ε"},
 			{"generalization_bound_theorem3", "Gap bound, Theorem 3’s ε"},
-			{"true_generalization_gap", "True generalization gap"},
+			{"weak_pd_gap_bound", "Weak primal–dual gap bound"},
 			{"excess_risk_bound", "Excess-risk bound"},
-			{"true_excess_risk", "True excess risk"},
+			{"theorem7_missing_term", "Term that Theorem 7 omits"},
 		}},
 		{"*{Policy}", []entry{
 			{"true_policy_value", "True value of the policy"},
@@ -104,6 +138,9 @@ func (r run) quantityRow(e entry) page.Row {
 	value, interval := "none", ""
 	if v, ok := r.value(e.name); ok {
 		value = "*{" + typeset.Number(v) + "}"
+		if r.Quantities[e.name].Kind == analyze.Certificate {
+			value = "*{" + r.ceiling(e.name) + "}"
+		}
 	}
 	if low, high, ok := r.interval(e.name); ok {
 		interval = typeset.Number(low) + " to " + typeset.Number(high)

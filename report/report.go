@@ -32,19 +32,28 @@ const (
 type section struct {
 	heading    string
 	paragraphs []string
+	notes      []labelled
 	// figures holds rows of figures that stand side by side.
 	figures [][]page.Figure
 	tables  []page.Table
 }
 
+// labelled is text with a label in the margin.
+type labelled struct{ label, text string }
+
 // sections are the parts of the report after its first page, in order.
 var sections = []func(run) section{
 	run.convergenceSection,
-	run.stabilitySection,
+	run.errorSection,
+	run.certificatesSection,
 	run.boundsSection,
+	run.stabilitySection,
+	run.influenceSection,
 	run.coverageSection,
+	run.paperSection,
 	run.quantitiesSection,
 	run.settingsSection,
+	run.termsSection,
 }
 
 // Run writes report.pdf into the existing folder dir, and each figure as
@@ -89,6 +98,9 @@ func (s section) addTo(document *page.Document) {
 	document.Heading(s.heading)
 	for _, paragraph := range s.paragraphs {
 		document.Paragraph(paragraph)
+	}
+	for _, note := range s.notes {
+		document.Note(note.label, note.text)
 	}
 	for _, row := range s.figures {
 		document.Figures(row...)

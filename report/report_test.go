@@ -92,7 +92,7 @@ func expect(t *testing.T, where, text string, want bool, phrases ...string) {
 
 // A superscript reads as plain digits here: 10−4 is ten to the minus four.
 func TestReportSaysWhatHappened(t *testing.T) {
-	all := []string{"bounds", "convergence", "coverage", "stability-size", "stability-steps"}
+	all := []string{"bounds", "coverage", "stability-size", "convergence", "stability-steps", "influence", "lyapunov"}
 	for name, want := range map[string]struct {
 		figures                    []string
 		firstPage, anywhere, never []string
@@ -100,41 +100,47 @@ func TestReportSaysWhatHappened(t *testing.T) {
 		"typical": {
 			figures: all,
 			firstPage: []string{"Training converged", "under the tolerance of 3×10−6", "7.5×10−4 (6.1×10−4 to 8.9×10−4)",
-				"not guarantees", "60,000, or 1.2×108 times the measured value", "0.0162, or 600 times the true gap",
+				"sampling is the largest part", "More data would lower", "about 43,000 training transitions (37,000 to 50,000)",
+				"error is at most 0.00433", "at most 1.7 short", "not guarantees", "0.0162, or 600 times the true gap",
 				"cannot tell it from zero", "true error at 2.81×10−5", "100% seen", "Page 1 of"},
-			anywhere: []string{"Discount 0.9999", "5.2×1010 times", paperTitle},
-			never:    []string{"lower bound", "projected", "not converge", "above the held-out range"},
+			anywhere: []string{"Discount 0.9999", "5.2×1010 times true", "0.00433 150 times true", "60,000, or 1.2×108 times the measured value",
+				"if rewards lie in [0, 1]", "0 a1 251 −0.081 to 0.093", "rows of logs/shop.csv 12345 e0 17 4 a2 0.25 4×10−4 0.003",
+				"correlation of 0.98", "d1 = 1.1 and d2 = 6,400", "S1 Small steps not met", paperTitle},
+			never: []string{"lower bound", "projected", "not converge", "above the held-out range", "Other quantities",
+				"0.00432", "above the certificate", "assume a finished run"},
 		},
 		"unconverged": {
 			figures: all,
 			firstPage: []string{"Training did not converge; see 12 warnings", "Raise train.steps.", "learned nothing is stable too",
-				"never negative", "above the held-out range", "cannot shift",
-				"the 1.2% of held-out transitions", "never saw 47 of the 156", "400 times the upper end of the held-out error"},
-			anywhere: []string{"End of 0.", "End of 11.", "A value of zero or less is left off"},
-			never:    []string{"Training converged", "known model"},
+				"never negative", "above the held-out range", "cannot shift", "optimisation is the largest", "Nothing No reward range",
+				"the 1.2% of held-out transitions", "never saw 47 of the 156", "620 times the estimate"},
+			anywhere: []string{"End of 0.", "End of 11.", "A value of zero or less is left off", "assume a finished run"},
+			never:    []string{"Training converged", "known model", "error is at most", "widen the certificates"},
 		},
 		"network": {
-			figures: all[1:],
-			firstPage: []string{"could not be verified", "lower bound", "projected risk", "can only be bracketed",
+			figures: all[:5],
+			firstPage: []string{"could not be verified", "lower bound", "can only be bracketed", "Cannot be told", "No amount of data is given",
 				"A network is not concave", "coverage is not measured"},
-			anywhere: []string{"Hidden layers 32, 32", "16 between them are left off"},
-			never:    []string{"Training converged", "more steps could still remove"},
+			anywhere: []string{"Hidden layers 32, 32", "16 between them are left off", "projected risk", "no Hessian to invert", "Kernel eigenvalue"},
+			never:    []string{"Training converged", "more steps could still remove", "is the largest", "Other quantities"},
 		},
 		"exact": {
-			figures:   []string{"bounds", "coverage", "stability-size"},
-			firstPage: []string{"Nothing was held out.", "the true gap is −3×10−6", "training data it is at least"},
-			anywhere:  []string{"no training curve", "It needs two sizes.", "The bounds concern the projected risk."},
-			never:     []string{"Schedule", "times the true gap"},
+			figures:   all[:3],
+			firstPage: []string{"Nothing was held out.", "an unknown one may be larger", "The error has no certificate", "Masked pairs are not covered"},
+			anywhere: []string{"no training curve", "It needs two sizes.", "the bounds concern the projected risk.", "training data it is at least",
+				"agreement with retraining is not known", "blocks of episodes"},
+			never: []string{"Schedule", "times the true gap"},
 		},
-		"zero": {figures: all, firstPage: []string{"only one action", "exactly zero"}, anywhere: []string{"No points to show"}},
+		"zero": {figures: all[:6], firstPage: []string{"only one action", "exactly zero"}, anywhere: []string{"No points to show"}},
 		"huge": {
 			figures:   all,
-			firstPage: []string{"the measurement exceeds the bound"},
-			anywhere:  []string{"msbe_certificate 0.004 certificate", "States by rank"},
+			firstPage: []string{"the measurement exceeds the bound", "true error is above the certificate"},
+			anywhere:  []string{"msbe_certificate 1×10−6 certificate", "States by rank"},
 		},
 		"labels": {
-			figures:  all,
-			anywhere: []string{"=SUM(A1)", `x^{2} $5 *{b} \`, "two‹0A›lines‹00›", "‹72B6›‹6001›", "заменить", "W…W", `"1e-5" and } ^{ $`},
+			figures: all,
+			anywhere: []string{"=SUM(A1)", `x^{2} $5 *{b} \`, "two‹0A›lines‹00›", "‹72B6›‹6001›", "заменить", "W…W", `"1e-5" and } ^{ $`,
+				"In other/*{x}.csv", "In logs/shop.csv", "_{s}"},
 		},
 		"empty": {firstPage: []string{"could not be verified", "Stability was not measured"}, never: []string{"Training converged"}},
 	} {
@@ -153,9 +159,10 @@ func TestReportSaysWhatHappened(t *testing.T) {
 			pages := pageTexts(t, files["report.pdf"])
 			whole := strings.Join(pages, "")
 			expect(t, "the first page", pages[0], true, want.firstPage...)
+			expect(t, "the first page", pages[0], true, "And the paper’s bounds?") // the last finding
 			expect(t, "the report", whole, true, want.anywhere...)
 			expect(t, "the report", whole, true, slices.Collect(maps.Keys(results.Quantities))...)
-			expect(t, "the report", whole, false, append(want.never, "NaN", "Inf")...)
+			expect(t, "the report", strings.ReplaceAll(whole, "Influence", ""), false, append(want.never, "NaN", "Inf")...)
 			if name != "labels" {
 				expect(t, "the report", whole, false, "‹", "{", "}", "$")
 			}
@@ -196,7 +203,7 @@ func TestSameBytesOnAnyNumberOfCores(t *testing.T) {
 func TestProgressCountsUpToItsTotal(t *testing.T) {
 	var calls [][2]int64
 	write(t, variation("zero"), Options{Progress: func(done, total int64) { calls = append(calls, [2]int64{done, total}) }})
-	if want := [][2]int64{{1, 6}, {2, 6}, {3, 6}, {4, 6}, {5, 6}, {6, 6}}; !slices.Equal(calls, want) {
+	if want := [][2]int64{{1, 7}, {2, 7}, {3, 7}, {4, 7}, {5, 7}, {6, 7}, {7, 7}}; !slices.Equal(calls, want) {
 		t.Errorf("progress was %v, want %v", calls, want)
 	}
 }

@@ -22,16 +22,11 @@ func (r run) stabilityFinding() page.Finding {
 		return f
 	}
 	f.Answer = typeset.Number(value)
-	f.Qualifier = "change in the parameters when one " + r.replaced() + " is replaced"
-	changeOfQ, hasQ := r.value("stability_q")
+	f.Qualifier = "change in the parameters"
 	changeOfPolicy, hasPolicy := r.value("stability_policy")
-	_, hasSlope := r.value("stability_slope")
-	f.Text = sentences("Training was repeated with one "+r.replaced()+" of the log replaced. On average that moved "+
-		"the parameters by "+r.estimate("stability")+when(hasQ, " and the learned values by "+typeset.Number(changeOfQ))+".",
-		when(hasPolicy, "The policy shifted "+typeset.Percent(changeOfPolicy)+" of its probability"+
-			when(r.Coverage.ForcedStates > 0, ", but it cannot shift in states that are left with one action")+"."),
-		when(hasSlope, "Against the amount of data the slope is "+r.estimate("stability_slope")+
-			"; theory predicts −1, at which twice the data halves the change."),
+	f.Text = sentences("Replacing one "+r.replaced()+" of the log moves the parameters by "+r.estimate("stability")+
+		when(hasPolicy, " and shifts "+typeset.Percent(changeOfPolicy)+" of the policy’s probability")+", on average.",
+		when(hasPolicy && r.Coverage.ForcedStates > 0, "It cannot shift in states that are left with one action."),
 		when(value == 0, "A change of exactly zero may mean that training never used the replaced data."),
 		r.verdict().onStability)
 	return f
@@ -41,7 +36,10 @@ func (r run) stabilitySection() section {
 	s := section{heading: "Stability", paragraphs: []string{sentences(
 		"A neighbour is the training data with one "+r.replaced()+" replaced, trained in exactly the same way. "+
 			"Stability, ε, is the mean distance between its parameters and those of the original run: "+
-			"the smaller it is, the less any one "+r.replaced()+" matters.", r.verdict().onStability)}}
+			"the smaller it is, the less any one "+r.replaced()+" matters.",
+		when(r.has("stability"), "Here it is "+r.estimate("stability")+"."),
+		when(r.has("stability_q"), "The learned values move by "+r.estimate("stability_q")+"."),
+		r.verdict().onStability)}}
 	var row []page.Figure
 	if len(r.Stability.BySize) > 0 {
 		row = append(row, r.stabilityBySize())
@@ -98,7 +96,8 @@ func (r run) stabilityBySize() page.Figure {
 	}
 	return page.Figure{Name: "stability-size", Chart: curves, Caption: sentences(
 		"*{Stability against the amount of data}, at the end of training.",
-		when(len(theory.X) > 0, "Theory predicts a fall parallel to the dotted line, which is drawn through the last point."),
+		when(len(theory.X) > 0, "Theory predicts a fall parallel to the dotted line, which is drawn through the last point: "+
+			"twice the data halves the change."),
 		when(hasSlope, "The fitted slope is "+r.estimate("stability_slope")+"."),
 		when(!hasSlope, "No slope was fitted. "+r.note("stability_slope")),
 		"The last point is the mean of "+counted(last.Neighbours, "neighbour")+".")}

@@ -43,6 +43,8 @@ type Series struct {
 	Color  color.RGBA
 	Dashes []vg.Length
 	Marker Marker
+	// Scattered leaves the line out, for points that have no order.
+	Scattered bool
 }
 
 // Band shades the range from Low to High at each X.
@@ -66,7 +68,12 @@ type curvesLayout struct {
 	blank bool
 }
 
-func (s Series) pen() canvas.Pen { return canvas.Pen{Color: s.Color, Width: 1.2, Dashes: s.Dashes} }
+func (s Series) pen() canvas.Pen {
+	if s.Scattered {
+		return canvas.Pen{Color: s.Color}
+	}
+	return canvas.Pen{Color: s.Color, Width: 1.2, Dashes: s.Dashes}
+}
 
 var levelPen = canvas.Pen{Color: canvas.Muted, Width: 0.7, Dashes: []vg.Length{6, 2, 1, 2}}
 
@@ -197,7 +204,7 @@ func (l curvesLayout) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, s := range l.Series {
 		for _, stretch := range l.stretches(s.X, s.Y) {
 			points, marker := l.points(c, s.X, s.Y, stretch), s.Marker
-			if len(points) > 1 {
+			if len(points) > 1 && !s.Scattered {
 				s.pen().Stroke(c, canvas.Through(points...))
 			} else if marker == NoMarker {
 				marker = Circle // a lone point has no line to show it

@@ -30,6 +30,8 @@ type Rung struct {
 	// Low and High are an interval, unless they are equal.
 	Low, High float64
 	Symbol    Symbol
+	// Ceiling has the printed value rounded up.
+	Ceiling bool
 	// Comment follows the printed value.
 	Comment string
 }
@@ -89,7 +91,7 @@ func (l Ladder) Draw(c draw.Canvas) {
 	c = f.draw(c)
 	var labels, values, comments []string
 	for _, r := range rungs {
-		labels, values, comments = append(labels, r.Label), append(values, typeset.Number(r.Value)), append(comments, r.Comment)
+		labels, values, comments = append(labels, r.Label), append(values, r.printed()), append(comments, r.Comment)
 	}
 	width := c.Size().X
 	labelWidth, commentWidth := widest(labelText, labels, 0.36*width), widest(tickText, comments, 0.2*width)
@@ -108,12 +110,19 @@ func (l Ladder) Draw(c draw.Canvas) {
 		for _, r := range group.Rungs {
 			middle := y - 0.6*pitch
 			write(c, labelText.Line(r.Label).Shorten(labelWidth), c.Min.X+gap/2, middle, typeset.Left)
-			write(c, labelText.Line(typeset.Number(r.Value)), valueEnd, middle, typeset.Right)
+			write(c, labelText.Line(r.printed()), valueEnd, middle, typeset.Right)
 			write(c, tickText.Line(r.Comment).Shorten(commentWidth), valueEnd+gap, middle, typeset.Left)
 			r.draw(plotArea, axis, middle)
 			y -= pitch
 		}
 	}
+}
+
+func (r Rung) printed() string {
+	if r.Ceiling {
+		return typeset.RoundedUp(r.Value)
+	}
+	return typeset.Number(r.Value)
 }
 
 func (r Rung) draw(c draw.Canvas, axis scale, y vg.Length) {

@@ -51,14 +51,6 @@ func New(title string) *Document { return &Document{title: title} }
 
 func (d *Document) add(blocks ...block) { d.blocks = append(d.blocks, blocks...) }
 
-// IfRoom keeps what add adds only if that takes no further page.
-func (d *Document) IfRoom(add func()) {
-	before, pages := *d, len(d.paginate())
-	if add(); len(d.paginate()) > pages {
-		*d = before
-	}
-}
-
 // EndFirstPage moves on to the second page. If the first has overflowed, the
 // text just runs on, and so leaves no page nearly empty.
 func (d *Document) EndFirstPage() {

@@ -45,7 +45,6 @@ func TestTheFirstPageEndsOnlyIfItHasNotOverflowed(t *testing.T) {
 	for _, words := range []int{10, 1500} {
 		d := New("Title")
 		d.Paragraph(strings.Repeat("word ", words))
-		d.IfRoom(func() { d.Paragraph(strings.Repeat("word ", 2500)) })
 		d.EndFirstPage()
 		d.Paragraph("The rest.")
 		if pages := len(d.paginate()); pages != 2 {

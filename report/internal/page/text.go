@@ -128,48 +128,26 @@ func (d *Document) Banner(accent color.RGBA, headline, markup string) {
 	d.add(together(blocks)...)
 }
 
-// Finding is a question, its answer at a glance, and the answer in full.
-type Finding struct {
-	Question string
-	Answer   string
-	// Qualifier says what the answer measures, or how far it holds.
-	Qualifier string
-	Text      string
-}
-
 // margin is the width of the column that holds questions and labels.
-const margin vg.Length = 128
-
-// Findings adds findings with rules between them.
-func (d *Document) Findings(findings []Finding) {
-	for i, f := range findings {
-		gap := space(14)
-		if i > 0 {
-			gap.underlay(func(c *canvas.PDF, top, height vg.Length) {
-				rulePen.Line(c, left, top-height/2, left+Width, top-height/2)
-			})
-		}
-		d.add(together(append([]block{gap}, beside(newColumn(bodyText, f.Text, margin, Width-margin),
-			newColumn(asideText, f.Question, 0, margin-12),
-			newColumn(headingText, f.Answer, 0, margin-12),
-			newColumn(smallText, f.Qualifier, 0, margin-12))...))...)
-	}
-}
+const margin vg.Length = 122
 
 // Note adds text with a label in the margin.
 func (d *Document) Note(label, markup string) {
-	blocks := beside(newColumn(bodyText, markup, margin, Width-margin), newColumn(asideText, label, 0, margin-12))
+	blocks := beside(newColumn(bodyText, markup, margin, Width-margin).blocks(0), newColumn(asideText, label, 0, margin-12))
 	blocks[0].before = 5
 	d.add(together(blocks)...)
 }
 
-// beside returns the blocks of text, with the asides stacked next to it.
-func beside(text column, asides ...column) []block {
-	var asideHeight vg.Length
+// beside returns the blocks with the asides stacked next to them.
+func beside(blocks []block, asides ...column) []block {
+	var overhang vg.Length
 	for _, aside := range asides {
-		asideHeight += aside.height()
+		overhang += aside.height()
 	}
-	blocks := append(text.blocks(0), space(max(0, asideHeight-text.height())))
+	for _, b := range blocks {
+		overhang -= b.before + b.height
+	}
+	blocks = append(blocks, space(max(0, overhang)))
 	blocks[0].underlay(func(c *canvas.PDF, top, _ vg.Length) {
 		for _, aside := range asides {
 			aside.draw(c, top)

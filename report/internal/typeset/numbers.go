@@ -32,6 +32,18 @@ func Rounded(x float64, digits int) string {
 	return grouped(strconv.FormatFloat(rounded, 'f', -1, 64))
 }
 
+// RoundedUp is [Number] for an upper bound: it never reads lower than x.
+func RoundedUp(x float64) string {
+	text := strconv.FormatFloat(x, 'e', 2, 64)
+	// Both parse, having just been formatted.
+	rounded, _ := strconv.ParseFloat(text, 64)
+	if rounded < x {
+		exponent, _ := strconv.Atoi(text[strings.IndexByte(text, 'e')+1:])
+		rounded += math.Pow10(exponent - 2)
+	}
+	return Number(rounded)
+}
+
 // Power returns the markup for ten to the given exponent.
 func Power(exponent int) string { return "10^{" + minus(strconv.Itoa(exponent)) + "}" }
 

@@ -125,3 +125,11 @@ func TestRightToLeftWordsAreReversed(t *testing.T) {
 		t.Errorf("got %+q, want %+q", got, want)
 	}
 }
+
+func TestRoundedUpNeverReadsLower(t *testing.T) {
+	for x, want := range map[float64]string{0: "0", 1.7: "1.7", 0.004321: "0.00433", 0.004329: "0.00433", 999.1: "1,000"} {
+		if got := RoundedUp(x); got != want {
+			t.Errorf("RoundedUp(%v) = %s, want %s", x, got, want)
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"ballast/report/internal/chart"
+	"ballast/report/internal/page"
+	"ballast/report/internal/typeset"
+)
+
+func (r run) paperSection() section {
+	s := section{heading: "The paper’s theory on this run"}
+	opening := "The paper follows training by a Lyapunov potential, Ψ: the optimisation error plus α times the dual gap. " +
+		"Its proofs need Ψ to fall, on average, until the noise of the steps holds it up."
+	var now string
+	if r.has("lyapunov") {
+		now = "This run ends at Ψ = " + r.estimate("lyapunov") + when(r.has("lyapunov_alpha"), ", with α = "+r.estimate("lyapunov_alpha")) + "."
+	} else {
+		now = "Ψ could not be evaluated. " + r.whyMissing("lyapunov")
+	}
+	s.paragraphs = []string{sentences(opening, now, when(r.Training.Solver == "exact", "The exact solver takes no steps, so there is no curve."))}
+	if r.has("ntk_eigenvalue") || r.has("distance_from_start") {
+		s.paragraphs = append(s.paragraphs, "For a network, the paper needs a tangent kernel whose eigenvalues stay clear of zero, "+
+			"and weights that stay near their start.")
+		s.notes = []labelled{r.statement("Kernel eigenvalue", "ntk_eigenvalue", ""), r.statement("Distance from the start", "distance_from_start", "")}
+	}
+	if figure, ok := r.lyapunovFigure(); ok {
+		s.figures = [][]page.Figure{{figure}}
+	}
+	if len(r.Conditions) > 0 {
+		s.tables = []page.Table{r.conditionsTable()}
+	}
+	return s
+}
+
+func (r run) lyapunovFigure() (page.Figure, bool) {
+	potential := chart.Series{Label: "Potential Ψ", Color: chart.Black}
+	optimization := chart.Series{Label: "Optimisation error", Color: chart.Blue, Marker: chart.Circle}
+	dual := chart.Series{Label: "α × dual gap", Color: chart.Orange, Dashes: chart.Dotted}
+	fit := chart.Series{Label: "Lemma 2’s $d$_{1}/($d$_{2} + $T$), fitted", Color: chart.Red, Dashes: chart.Dashed}
+	alpha, hasAlpha := r.value("lyapunov_alpha")
+	for _, p := range r.Convergence.Path {
+		if p.Step == 0 || p.Lyapunov == nil && p.Fitted == nil {
+			continue
+		}
+		extend(&optimization, p.Step, p.OptimizationError)
+		if p.Lyapunov != nil {
+			extend(&potential, p.Step, *p.Lyapunov)
+		}
+		if hasAlpha {
+			extend(&dual, p.Step, alpha*p.DualGap)
+		}
+		if p.Fitted != nil {
+			extend(&fit, p.Step, *p.Fitted)
+		}
+	}
+	lemma := when(r.note("lemma2_d1") != "", "Lemma 2’s curve was not fitted. "+r.note("lemma2_d1"))
+	if len(fit.X) > 0 {
+		lemma = "The dashed curve is Lemma 2’s rate" +
+			when(r.has("lemma2_d1") && r.has("lemma2_d2"), ", with $d$_{1} = "+r.estimate("lemma2_d1")+" and $d$_{2} = "+r.estimate("lemma2_d2")) +
+			". It is fitted to this run, so it describes the run and bounds nothing."
+	}
+	subject := "The optimisation error along the run"
+	if len(potential.X) > 0 {
+		subject = "The Lyapunov potential and its two parts"
+	}
+	return page.Figure{Name: "lyapunov", Chart: chart.Curves{
+		X: chart.Axis{Label: "Training steps $T$"}, Y: chart.Axis{Label: "In units of the objective"},
+		Series: []chart.Series{optimization, potential, dual, fit}, Remarks: []string{r.verdict().headline + "."},
+	}, Caption: sentences("*{"+subject+"}, on logarithmic axes.", lemma)}, len(optimization.X) > 0
+}
+
+func (r run) conditionsTable() page.Table {
+	group := page.RowGroup{Title: "*{The paper’s conditions.} An estimated one is not proved, and a theorem does not apply if it needs one that is not met."}
+	for _, c := range r.Conditions {
+		status := typeset.Label(c.Status)
+		if c.Status == "not met" {
+			status = "*{" + status + "}"
+		}
+		group.Rows = append(group.Rows, page.Row{Cells: []string{typeset.Label(c.Name), typeset.Prose(c.Title), status, typeset.Prose(c.Why)}})
+	}
+	return page.Table{Groups: []page.RowGroup{group}, Columns: []page.Column{
+		{Title: "Name", Share: 0.07},
+		{Title: "Condition", Share: 0.24},
+		{Title: "Status", Share: 0.11},
+		{Title: "Why", Share: 0.58},
+	}}
+}
