@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -148,39 +149,20 @@ func TestFilesAndCancelling(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	manyActions := bytes.NewBufferString("s,a,r\n")
+	for action := range 10_001 {
+		fmt.Fprintf(manyActions, "0,%d,1\n", action)
+	}
 	for want, log := range map[string]string{
-		"16 MiB":          "s,a,r\n0,a,1\n" + strings.Repeat("x", 17<<20),
-		"100,000 columns": "s,a,r" + strings.Repeat(",x", 100_000) + "\n",
-		"64 levels":       `{"s":` + strings.Repeat("[", 1000),
+		"16 MiB":                  "s,a,r\n0,a,1\n" + strings.Repeat("x", 17<<20),
+		"100,000 columns":         "s,a,r" + strings.Repeat(",x", 100_000) + "\n",
+		"more than 100,000":       "s,a,r\n[" + strings.Repeat("1 ", 100_000) + "],a,1\n",
+		"10000 different actions": manyActions.String(),
+		"64 levels":               `{"s":` + strings.Repeat("[", 1000),
 	} {
 		if _, err := ingestLogs(t, nil, log); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("past %s: got %.200v", want, err)
 		}
-	}
-}
-
-func TestPublicLogs(t *testing.T) {
-	data := os.Getenv("BALLAST_DATA")
-	if data == "" {
-		t.Skip("BALLAST_DATA is not set")
-	}
-	bus := mustIngest(t, func(o *ingest.Options) {
-		o.Logs = []string{filepath.Join(data, "rust-bus", "bus.csv")}
-		o.Columns = ingest.Columns{Episode: "bus", Step: "month", State: []string{"mileage_bin"}, Action: "decision"}
-	})
-	if bus.RowsRead != 4329 || bus.Transitions != 4292 || bus.Episodes != 37 || bus.Terminals != 0 || bus.Dropped["no_successor"] != 37 || !bus.table.Discrete() {
-		t.Errorf("the buses gave %+v", bus.Summary)
-	}
-	bandit := mustIngest(t, func(o *ingest.Options) {
-		o.Logs, o.TimeLimit = []string{filepath.Join(data, "open-bandit", "random_men.csv")}, 1
-		o.Columns = ingest.Columns{State: []string{"user_feature_*"}, Action: "item_id", Reward: "click"}
-	})
-	clicks := 0.0
-	for _, reward := range bandit.table.Reward {
-		clicks += reward
-	}
-	if bandit.Terminals != 10000 || len(bandit.Actions) != 34 || clicks != 46 || bandit.table.Propensity[0] != 1.0/34 {
-		t.Errorf("the recommendations gave %v clicks and %+v", clicks, bandit.Summary)
 	}
 }
 

@@ -39,6 +39,7 @@ func TestSavedFormsGiveOneFile(t *testing.T) {
 		"CRLF":             replace("\n", "\r\n"),
 		"CR":               replace("\n", "\r"),
 		"no last line end": strings.TrimSpace(clean),
+		"Ctrl-Z":           clean + "\x1a",
 		"tabs":             replace(",", "\t"),
 		"decimal commas":   replace(",", ";", ".", ","),
 		"thousands points": replace("1234.5", "1.234,5", ",", ";", ".", ","),
@@ -62,7 +63,17 @@ func TestSavedFormsGiveOneFile(t *testing.T) {
 	}
 }
 
+func TestLossesInBracketsNeverLoseTheirSign(t *testing.T) {
+	checkCases(t, []logCase{
+		{name: "rewards", logs: logs("s,a,r,done 0,x,(1.50),0 1,x,(2.50),1"), refusal: mentions("row 2", `"(1.50)" is not a number`)},
+		{name: "thousands", logs: logs(`s,a,r,done "(1,200.50)",x,1,0 3.5,x,1,1`), refusal: mentions("row 2", "(1,200.50)")},
+		{name: "tuples", logs: logs(`s,a,r,done "(1,~200.5)",x,1,0 "(1.5,2.5)",x,1,1`), links: "[1 200.5]>[1.5 2.5] [1.5 2.5]>end"},
+	})
+}
+
 // Any input gives a table that adds up or an InputError; ingestLogs checks both.
+// Fuzz it with -fuzzminimizetime 1x: goroutines make its coverage vary from run
+// to run, so that the fuzzer would spend its time on shrinking inputs.
 func FuzzRun(f *testing.F) {
 	f.Add(clean, false)
 	f.Add("s;a;r;next_s;timeout\n[1 2];\"x\"\"\";0,5;[3 4];no\n1;2", true)

@@ -5,6 +5,7 @@ package cells
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -83,6 +84,9 @@ type Batch struct {
 	text []byte
 }
 
+// emptyCells is copied into columns, which is quicker than setting each cell.
+var emptyCells = slices.Repeat([]Cell{Empty}, 256)
+
 // Reset makes room for up to rows rows of empty cells.
 func (b *Batch) Reset(columns, rows int) {
 	if len(b.Columns) != columns {
@@ -93,8 +97,8 @@ func (b *Batch) Reset(columns, rows int) {
 			column = make([]Cell, rows, rows+rows/8)
 		}
 		column = column[:rows]
-		for i := range column {
-			column[i] = Empty
+		for rest := column; len(rest) > 0; {
+			rest = rest[copy(rest, emptyCells):]
 		}
 		b.Columns[j] = column
 	}

@@ -213,12 +213,13 @@ func isMissing(text []byte) bool {
 	return false
 }
 
-// Trim removes the padding around a cell.
+// Trim removes the padding around a cell, and the Ctrl-Z with which some Windows
+// tools end a file.
 func Trim(text []byte) []byte {
 	if n := len(text); n == 0 || text[0]-'!' < 94 && text[n-1]-'!' < 94 {
 		return text
 	}
-	return bytes.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\ufeff' || r == '\u200b' })
+	return bytes.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == 0x1a || r == '\ufeff' || r == '\u200b' })
 }
 
 // Clean returns text as UTF-8 with composed accents and plain line ends. Text

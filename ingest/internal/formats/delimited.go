@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,6 +56,9 @@ func openDelimited(text *textFile, relevant func(string) bool) (Reader, error) {
 	for i, cell := range header {
 		name := headerName(cell, i)
 		f := field{firstName: len(d.names), length: d.listLength(i)}
+		if f.firstName+max(f.length, 1) > maxColumns {
+			return nil, tooManyColumns()
+		}
 		d.fields = append(d.fields, f)
 		if f.length == 0 {
 			d.names = append(d.names, name)
@@ -123,10 +127,17 @@ func (d *delimited) listLength(position int) int {
 	return 0
 }
 
+// accountingNegative matches (1.50) and (1,234.50), as spreadsheets write a loss.
+// Read as a tuple, it would lose its sign.
+var accountingNegative = regexp.MustCompile(`^\( *(\d*\.\d+|\d+|\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+) *\)$`)
+
 // splitList appends the items of "[1, 2]", "(1, 2)" or NumPy's "[1. 2.]".
 func splitList(items [][]byte, text []byte) [][]byte {
 	n := len(text)
 	if bracketed := n >= 2 && (text[0] == '[' && text[n-1] == ']' || text[0] == '(' && text[n-1] == ')'); !bracketed {
+		return items
+	}
+	if text[0] == '(' && accountingNegative.Match(text) {
 		return items
 	}
 	for item := range bytes.FieldsFuncSeq(text[1:n-1], func(r rune) bool { return r == ',' || r <= ' ' }) {

@@ -64,8 +64,11 @@ func readHead(source io.Reader) (*textFile, error) {
 	if !text.whole {
 		text.head = text.head[:endOfLastLine(text.head)]
 	}
-	if first, _, _ := bytes.Cut(start.Bytes(), []byte("\n")); len(first) > maxLine {
-		return nil, lineTooLong(1)
+	number := int64(0)
+	for line := range bytes.Lines(start.Bytes()) {
+		if number++; len(line) > maxLine {
+			return nil, lineTooLong(number)
+		}
 	}
 	return text, nil
 }
