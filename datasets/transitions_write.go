@@ -39,7 +39,16 @@ type TableWriter struct {
 	layout Layout
 	schema *arrow.Schema
 
-	rows, batchRows         int
+	// One batch fills while the spare is written on another goroutine.
+	*tableBatch
+	spare     *tableBatch
+	written   chan error // gives the outcome for the spare once it is free
+	batchRows int
+}
+
+// tableBatch is a record batch in the making.
+type tableBatch struct {
+	rows                    int
 	episode, action         textBuffer
 	step                    []int64
 	reward, propensity      []float64
@@ -66,15 +75,22 @@ func CreateTable(path string, layout Layout) (*TableWriter, error) {
 	labels, _ := layout.labelColumns()
 	// A batch of about a megabyte stays in cache while it is written or read.
 	batchRows := max(64, 1<<16/(len(layout.Features)+len(labels)+3)&^63)
-	return &TableWriter{
+	newBatch := func() *tableBatch {
+		return &tableBatch{
+			labels: make([]textBuffer, len(labels)), nextLabels: make([]textBuffer, len(labels)),
+			terminalBits: make([]byte, batchRows/8), knownNext: make([]byte, batchRows/8),
+		}
+	}
+	w := &TableWriter{
 		file: file, ipc: writer, layout: layout, schema: schema, batchRows: batchRows,
-		labels: make([]textBuffer, len(labels)), nextLabels: make([]textBuffer, len(labels)),
-		terminalBits: make([]byte, batchRows/8), knownNext: make([]byte, batchRows/8),
-	}, nil
+		tableBatch: newBatch(), spare: newBatch(), written: make(chan error, 1),
+	}
+	w.written <- nil
+	return w, nil
 }
 
 // Append adds a copy of t. The rows of an episode must be adjacent and in step
-// order.
+// order. A failure to write may show only at a later call, or at Close.
 func (w *TableWriter) Append(t *Transition) error {
 	hasNext := w.fits(t.Next)
 	if !w.fits(t.State) || !hasNext && !t.Terminal {
@@ -117,23 +133,43 @@ func (w *TableWriter) fits(o Observation) bool {
 
 // Close writes what remains and closes the file.
 func (w *TableWriter) Close() error {
-	return errors.Join(w.flush(), w.ipc.Close(), w.file.Close())
+	err := w.flush()
+	if err == nil {
+		err = <-w.written
+		w.written <- os.ErrClosed
+	}
+	return errors.Join(err, w.ipc.Close(), w.file.Close())
 }
 
-// flush hands the buffers to Arrow as they are; its builders would copy them.
+// flush starts to write the batch, or reports why an earlier one failed.
 func (w *TableWriter) flush() error {
-	if w.rows == 0 {
-		return nil
+	if err := <-w.written; err != nil || w.rows == 0 {
+		w.rows = 0 // the file is lost, but a further row must find room
+		w.written <- err
+		return err
 	}
+	full := w.tableBatch
+	w.tableBatch, w.spare = w.spare, full
+	go func() { w.written <- w.write(full) }()
+	return nil
+}
+
+// write hands the buffers to Arrow as they are; its builders would copy them.
+func (w *TableWriter) write(b *tableBatch) (err error) {
+	defer func() { // no caller could recover on this goroutine
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("writing %s: %v", w.file.Name(), cause)
+		}
+	}()
 	columns := make([]arrow.Array, w.schema.NumFields())
 	set := func(i int, child arrow.ArrayData, contents ...[]byte) {
 		field := w.schema.Field(i)
 		buffers, nulls := []*memory.Buffer{nil}, 0
 		switch {
 		case field.Type == arrow.Null:
-			nulls = w.rows
+			nulls = b.rows
 		case field.Nullable:
-			buffers[0], nulls = memory.NewBufferBytes(w.knownNext), w.unknownNext
+			buffers[0], nulls = memory.NewBufferBytes(b.knownNext), b.unknownNext
 		}
 		for _, content := range contents {
 			buffers = append(buffers, memory.NewBufferBytes(content))
@@ -142,32 +178,32 @@ func (w *TableWriter) flush() error {
 		if child != nil {
 			children = append(children, child)
 		}
-		columns[i] = array.MakeFromData(array.NewData(field.Type, w.rows, buffers, children, nulls, 0))
+		columns[i] = array.MakeFromData(array.NewData(field.Type, b.rows, buffers, children, nulls, 0))
 	}
-	set(episodeColumn, nil, w.episode.take()...)
-	set(stepColumn, nil, arrow.GetBytes(w.step))
-	set(actionColumn, nil, w.action.take()...)
-	set(rewardColumn, nil, arrow.GetBytes(w.reward))
-	set(terminalColumn, nil, w.terminalBits)
+	set(episodeColumn, nil, b.episode.take()...)
+	set(stepColumn, nil, arrow.GetBytes(b.step))
+	set(actionColumn, nil, b.action.take()...)
+	set(rewardColumn, nil, arrow.GetBytes(b.reward))
+	set(terminalColumn, nil, b.terminalBits)
 	if w.layout.Propensity {
-		set(propensityColumn, nil, arrow.GetBytes(w.propensity))
+		set(propensityColumn, nil, arrow.GetBytes(b.propensity))
 	}
 	if !w.layout.discrete() {
-		set(stateColumn, listValues(w.numbers))
-		set(nextStateColumn, listValues(w.nextNumbers))
+		set(stateColumn, listValues(b.numbers))
+		set(nextStateColumn, listValues(b.nextNumbers))
 	}
 	state, next := w.layout.labelColumns()
 	for i := range state {
-		set(state[i], nil, w.labels[i].take()...)
-		set(next[i], nil, w.nextLabels[i].take()...)
+		set(state[i], nil, b.labels[i].take()...)
+		set(next[i], nil, b.nextLabels[i].take()...)
 	}
-	err := w.ipc.Write(array.NewRecord(w.schema, columns, int64(w.rows)))
+	err = w.ipc.Write(array.NewRecord(w.schema, columns, int64(b.rows)))
 
-	w.rows, w.unknownNext = 0, 0
-	w.step, w.reward, w.propensity = w.step[:0], w.reward[:0], w.propensity[:0]
-	w.numbers, w.nextNumbers = w.numbers[:0], w.nextNumbers[:0]
-	clear(w.terminalBits)
-	clear(w.knownNext)
+	b.rows, b.unknownNext = 0, 0
+	b.step, b.reward, b.propensity = b.step[:0], b.reward[:0], b.propensity[:0]
+	b.numbers, b.nextNumbers = b.numbers[:0], b.nextNumbers[:0]
+	clear(b.terminalBits)
+	clear(b.knownNext)
 	return err
 }
 
