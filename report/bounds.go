@@ -174,6 +174,12 @@ func (r run) ladder() chart.Ladder {
 		bounds: []rung{{"msbe_certificate", "Certified ceiling"}},
 	}
 	training := r.rungs(rung{"empirical_msbe", "Training" + when(r.Training.Projected, " (lower bound)")})
+	// An exact fit leaves only rounding error, which would squash the other rows together.
+	const negligible = 1e-12
+	if rest := r.rungGroup(theError).Rungs; len(training) > 0 && len(rest) > 0 && training[0].Value < negligible*math.Abs(rest[0].Value) {
+		ladder.Remarks = append(ladder.Remarks, "The training error, "+r.number("empirical_msbe")+", is too small to draw.")
+		training = nil
+	}
 	ladder.Groups = []chart.RungGroup{r.rungGroup(theError, training...)}
 	for _, c := range comparisons {
 		ladder.Groups = append(ladder.Groups, r.rungGroup(c))

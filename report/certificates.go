@@ -21,16 +21,16 @@ func (r run) certificatesFinding() page.Finding {
 	if !r.has(errorCertificate) {
 		f.Answer, f.Qualifier = "≤ "+r.ceiling(policyCertificate), "the policy’s loss"
 	}
-	f.Qualifier += ", with high probability"
+	f.Qualifier += ", with a stated probability"
 	onError, onPolicy := "The error has no certificate.", "*{The policy’s loss has no certificate.}"
 	if r.has(errorCertificate) {
 		onError = "The error is at most " + r.ceiling(errorCertificate) + "."
 	}
 	if r.has(policyCertificate) {
-		onPolicy = "The policy falls at most " + r.ceiling(policyCertificate) + " short of the best one, in soft value."
+		onPolicy = "The policy falls at most " + r.ceiling(policyCertificate) + " short of the best one in value, entropy bonus included."
 	}
 	f.Text = sentences(onError, onPolicy, when(r.Coverage.MaskedPairs > 0, "Masked pairs are not covered."), r.certificateBreach(),
-		"The section “Certificates” gives the probability and the assumptions.")
+		"This holds only with the probability and the assumptions given under “Certificates”.")
 	return f
 }
 
@@ -75,7 +75,7 @@ func (r run) weakestPairsTable() page.Table {
 		group.Rows = append(group.Rows, page.Row{Cells: []string{typeset.Label(clipped(p.State)), typeset.Label(clipped(p.Action)),
 			typeset.Count(p.Count), typeset.Number(p.Low) + " to " + typeset.Number(p.High)}})
 	}
-	return page.Table{Groups: []page.RowGroup{group}, Columns: []page.Column{
+	return page.Table{Whole: true, Groups: []page.RowGroup{group}, Columns: []page.Column{
 		{Title: "State", Share: 0.25},
 		{Title: "Action", Share: 0.24},
 		{Title: "Visits in the log", Share: 0.17, Align: typeset.Right},

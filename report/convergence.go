@@ -52,15 +52,19 @@ func (r run) convergenceSection() section {
 	return s
 }
 
+// optimumKnown reports whether the optimisation error is exact. If it is not, the
+// path's only repeats the training error.
+func (r run) optimumKnown() bool {
+	return r.has("optimization_error") && r.Quantities["optimization_error"].Kind == analyze.Exact
+}
+
 func (r run) convergenceFigure() page.Figure {
 	training := chart.Series{Label: "Training error" + when(r.Training.Projected, " (lower bound)"), Color: chart.Black}
 	optimization := chart.Series{Label: "Optimisation error", Color: chart.Blue, Marker: chart.Circle}
 	dualGap := chart.Series{Label: "Dual gap", Color: chart.Orange, Dashes: chart.Dotted}
 	truth := chart.Series{Label: "True error", Color: chart.Red, Dashes: chart.Dashed}
 	curves := chart.Curves{X: chart.Axis{Label: "Training steps $T$"}, Y: chart.Axis{Label: "Mean squared Bellman error"}}
-	// Without the optimum, the path's optimisation error only repeats the training error.
-	_, optimumKnown := r.value("optimization_error")
-	optimumKnown = optimumKnown && r.Quantities["optimization_error"].Kind == analyze.Exact
+	optimumKnown := r.optimumKnown()
 	for _, p := range r.Convergence.Path {
 		if p.Step == 0 {
 			curves.Remarks = []string{"Step 0 has no place on a log axis. The training error there was " +

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"math"
-
 	"ballast/report/internal/page"
 	"ballast/report/internal/typeset"
 )
@@ -16,24 +14,24 @@ var errorParts = []struct{ key, name, label, answer string }{
 
 func (r run) diagnosisFinding() page.Finding {
 	f := page.Finding{Question: "What limits accuracy?", Answer: "Cannot be told"}
+	// Bars would invite a comparison that the analysis could not make.
+	drawBars := r.Diagnosis.Dominant != "" && r.optimumKnown()
 	allSeen := true
 	for _, p := range errorParts {
-		part := page.Part{Label: p.label, Value: "not known"}
-		value, seen := r.value(p.name)
-		if seen {
-			part.Value = r.estimate(p.name)
-		}
-		// Bars would invite a comparison that the analysis declined to make.
-		if r.Diagnosis.Dominant != "" {
-			part.Length = value
+		part := page.Part{Label: p.label, Value: r.partValue(p.name)}
+		if drawBars {
+			part.Length, _ = r.value(p.name)
 		}
 		if p.key == r.Diagnosis.Dominant {
 			f.Answer, part.Value = p.answer, "*{"+part.Value+"}"
 		}
-		f.Parts, allSeen = append(f.Parts, part), allSeen && seen
+		f.Parts, allSeen = append(f.Parts, part), allSeen && r.has(p.name)
 	}
 	switch {
 	case r.Diagnosis.Dominant == "":
+	case !r.optimumKnown():
+		f.Answer += "?"
+		f.Qualifier = "not certain: the best possible fit is unknown"
 	case allSeen:
 		f.Qualifier = typeset.Label(r.Diagnosis.Dominant) + " is the largest part of the error"
 	default:
@@ -43,15 +41,23 @@ func (r run) diagnosisFinding() page.Finding {
 	return f
 }
 
+func (r run) partValue(name string) string {
+	if !r.has(name) {
+		return "not known"
+	}
+	// Without the optimum there is only a bracket, which is no 95% interval.
+	if low, high, bounded := r.interval(name); bounded && name == "optimization_error" {
+		return "between " + typeset.Number(low) + " and " + typeset.Number(high)
+	}
+	return r.estimate(name)
+}
+
 // dataNeeded says how much data the target error asks for, or why that is unknown.
 func (r run) dataNeeded() string {
-	target := "the target error" + when(r.has("target_error"), " of "+r.estimate("target_error"))
-	needed, ok := r.value("n_needed")
-	if !ok {
-		return when(r.note("n_needed") != "", "No amount of data is given for "+target+". "+r.note("n_needed"))
+	target := "the target error" + when(r.has("target_error"), " of "+r.number("target_error"))
+	if !r.has("n_needed") {
+		return when(r.has("target_error"), "No amount of data is given for "+target+". "+r.note("n_needed"))
 	}
-	count := func(n float64) string { return typeset.Rounded(math.Ceil(n), 2) }
-	low, high, bounded := r.interval("n_needed")
-	return "Reaching " + target + " takes *{about " + count(needed) + " training transitions}" +
-		when(bounded, " ("+count(low)+" to "+count(high)+")") + "; this run had " + typeset.Count(r.N) + "."
+	return "A converged run needs *{about " + r.number("n_needed") + " training transitions}" + r.parenthesis("n_needed") + " to reach " + target +
+		when(!r.has("approximation_error"), ", not counting the approximation error") + "; this one had " + typeset.Count(r.N) + "."
 }

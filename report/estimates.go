@@ -1,6 +1,7 @@
 package report
 
 import (
+	"ballast/analyze"
 	"ballast/report/internal/page"
 	"ballast/report/internal/typeset"
 )
@@ -17,8 +18,10 @@ func (r run) errorFinding() page.Finding {
 	}
 	f.Text = sentences(r.heldOutError(), r.trueError(),
 		when(r.trainingExceedsHeldOut(), "*{The training error is above the held-out range}, which may miss rare situations."),
-		when(r.has("generalization_gap"), "On average the training error understates the true one by "+r.estimate("generalization_gap")+
-			when(r.Training.Projected, ", in the part that training sees")+"."),
+		// On other runs the gap is rough, and must not be read without its note.
+		when(r.has("generalization_gap") && r.optimumKnown() && r.Convergence.Status == analyze.Converged,
+			"The gap from training error to true error averages "+r.estimate("generalization_gap")+
+				when(r.Training.Projected, ", in the part that training sees")+"."),
 		when(r.Training.Projected, "The training error is only a *{lower bound}, as the helper function ζ is not a table."),
 		"A small error does not by itself make a good policy.")
 	return f
@@ -59,17 +62,17 @@ func (r run) errorSection() section {
 		paragraphs: []string{sentences("The error is how far the learned values are from agreeing with the rewards and with each "+
 			"other: the mean squared Bellman error.",
 			when(r.Data.HeldOut > 0, "To measure it, "+counted(r.Data.HeldOut, "transition")+" stayed out of training."),
-			when(r.has("empirical_msbe"), "On the training data it is "+when(r.Training.Projected, "at least ")+r.estimate("empirical_msbe")+
+			when(r.has("empirical_msbe"), "On the training data it is "+when(r.Training.Projected, "at least ")+r.number("empirical_msbe")+
 				when(r.Training.Loss == "paper", ", by the paper’s loss, which assumes that rewards are not random")+"."),
 			r.trueError(), r.projectionCaveat())},
 		notes: []labelled{
-			r.statement("Held-out error", "heldout_msbe", ""),
-			r.statement("Generalization gap", "generalization_gap", ""),
-			r.statement("Excess risk", "excess_risk", ""),
-			r.statement("Optimisation error", "optimization_error", "More training lowers it."),
-			r.statement("Sampling error", "sampling_error", "More data lowers it."),
-			r.statement("Approximation error", "approximation_error", ""),
-			r.statement("Transitions needed", "n_needed", ""),
+			r.statement("Held-out error", "heldout_msbe"),
+			r.statement("Generalization gap", "generalization_gap"),
+			r.statement("Excess risk", "excess_risk"),
+			r.statement("Optimisation error", "optimization_error"),
+			r.statement("Sampling error", "sampling_error"),
+			r.statement("Approximation error", "approximation_error"),
+			r.statement("Transitions needed", "n_needed"),
 		},
 	}
 }

@@ -232,6 +232,7 @@ var variations = map[string]func(r *analyze.Results){
 		r.Training.Solver, r.Training.Schedule, r.Training.MinCount, r.Training.Projected = "exact", "", 5, true
 		r.Convergence.Path, r.Stability.ByStep, r.Stability.BySize = nil, nil, r.Stability.BySize[4:]
 		r.Data.HeldOut = 0
+		r.Quantities["empirical_msbe"] = point(analyze.Exact, 1e-30, "")
 		r.Quantities["true_generalization_gap"] = point(analyze.Exact, -3e-6, "")
 		nullify(r, "Nothing was held out.", "heldout_msbe")
 		nullify(r, "It needs two sizes.", "stability_slope")

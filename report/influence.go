@@ -28,9 +28,9 @@ func (r run) influenceSection() section {
 	}
 	s.paragraphs = []string{
 		"These are the training records whose removal would change the result most. Check them first for mistakes in the log, " +
-			"but do not drop one for being listed: a correct record of a rare event is influential too. The *{effect on choices} " +
-			"is the root mean square change in the differences between actions’ values, on which the policy depends, in units of " +
-			"reward. The *{distance} is how far the parameters would move.",
+			"but do not drop one for being listed: a correct record of a rare event is influential too, and identical rows tie. " +
+			"The *{effect on choices} is the root mean square change in the differences between actions’ values, on which the " +
+			"policy depends, in units of reward. The *{distance} is how far the parameters would move.",
 		sentences("Both are first-order predictions, made without retraining.", r.influenceEvidence(),
 			when(r.Convergence.Status != analyze.Converged, "They assume a finished run. *{"+r.verdict().headline+".}")),
 	}
@@ -42,7 +42,11 @@ func (r run) influenceEvidence() string {
 	if !r.has("influence_correlation") {
 		return "*{Their agreement with retraining is not known.} " + r.whyMissing("influence_correlation")
 	}
-	return "On the neighbours, which were retrained, the predicted distance has a correlation of " + r.estimate("influence_correlation") +
+	correlation := r.estimate("influence_correlation")
+	if low, _, _ := r.interval("influence_correlation"); low > 0.999 { // three digits would read as perfect
+		correlation = "over 0.999"
+	}
+	return "On the neighbours, which were retrained, the predicted distance has a correlation of " + correlation +
 		" with the real one" + when(r.has("influence_ratio"), ", and is "+r.estimate("influence_ratio")+" times as large") + "."
 }
 
@@ -108,6 +112,6 @@ func influenceTable(title, place string, columns []page.Column, records []analyz
 			Note:  when(!oneFile && record.File != "", "In "+typeset.Label(record.File)),
 		})
 	}
-	return page.Table{Groups: []page.RowGroup{group}, Columns: slices.Concat([]page.Column{{Title: place, Share: 0.1}}, columns,
+	return page.Table{Whole: true, Groups: []page.RowGroup{group}, Columns: slices.Concat([]page.Column{{Title: place, Share: 0.1}}, columns,
 		[]page.Column{{Title: "Effect on choices", Share: 0.17, Align: typeset.Right}, {Title: "Distance", Share: 0.12, Align: typeset.Right}})}
 }

@@ -20,7 +20,7 @@ func (r run) paperSection() section {
 	if r.has("ntk_eigenvalue") || r.has("distance_from_start") {
 		s.paragraphs = append(s.paragraphs, "For a network, the paper needs a tangent kernel whose eigenvalues stay clear of zero, "+
 			"and weights that stay near their start.")
-		s.notes = []labelled{r.statement("Kernel eigenvalue", "ntk_eigenvalue", ""), r.statement("Distance from the start", "distance_from_start", "")}
+		s.notes = []labelled{r.statement("Kernel eigenvalue", "ntk_eigenvalue"), r.statement("Distance from the start", "distance_from_start")}
 	}
 	if figure, ok := r.lyapunovFigure(); ok {
 		s.figures = [][]page.Figure{{figure}}
@@ -36,6 +36,9 @@ func (r run) lyapunovFigure() (page.Figure, bool) {
 	optimization := chart.Series{Label: "Optimisation error", Color: chart.Blue, Marker: chart.Circle}
 	dual := chart.Series{Label: "α × dual gap", Color: chart.Orange, Dashes: chart.Dotted}
 	fit := chart.Series{Label: "Lemma 2’s $d$_{1}/($d$_{2} + $T$), fitted", Color: chart.Red, Dashes: chart.Dashed}
+	if !r.optimumKnown() {
+		optimization.Label += ", if the optimum is 0"
+	}
 	alpha, hasAlpha := r.value("lyapunov_alpha")
 	for _, p := range r.Convergence.Path {
 		if p.Step == 0 || p.Lyapunov == nil && p.Fitted == nil {
@@ -55,17 +58,17 @@ func (r run) lyapunovFigure() (page.Figure, bool) {
 	lemma := when(r.note("lemma2_d1") != "", "Lemma 2’s curve was not fitted. "+r.note("lemma2_d1"))
 	if len(fit.X) > 0 {
 		lemma = "The dashed curve is Lemma 2’s rate" +
-			when(r.has("lemma2_d1") && r.has("lemma2_d2"), ", with $d$_{1} = "+r.estimate("lemma2_d1")+" and $d$_{2} = "+r.estimate("lemma2_d2")) +
+			when(r.has("lemma2_d1") && r.has("lemma2_d2"), ", with $d$_{1} = "+r.number("lemma2_d1")+" and $d$_{2} = "+r.number("lemma2_d2")) +
 			". It is fitted to this run, so it describes the run and bounds nothing."
 	}
-	subject := "The optimisation error along the run"
+	opening := "*{The optimisation error along the run}, on logarithmic axes."
 	if len(potential.X) > 0 {
-		subject = "The Lyapunov potential and its two parts"
+		opening = "*{The Lyapunov potential and its two parts}, on logarithmic axes. A part that lies on Ψ makes up nearly all of it."
 	}
 	return page.Figure{Name: "lyapunov", Chart: chart.Curves{
 		X: chart.Axis{Label: "Training steps $T$"}, Y: chart.Axis{Label: "In units of the objective"},
 		Series: []chart.Series{optimization, potential, dual, fit}, Remarks: []string{r.verdict().headline + "."},
-	}, Caption: sentences("*{"+subject+"}, on logarithmic axes.", lemma)}, len(optimization.X) > 0
+	}, Caption: sentences(opening, lemma)}, len(optimization.X) > 0
 }
 
 func (r run) conditionsTable() page.Table {
@@ -77,7 +80,7 @@ func (r run) conditionsTable() page.Table {
 		}
 		group.Rows = append(group.Rows, page.Row{Cells: []string{typeset.Label(c.Name), typeset.Prose(c.Title), status, typeset.Prose(c.Why)}})
 	}
-	return page.Table{Groups: []page.RowGroup{group}, Columns: []page.Column{
+	return page.Table{Whole: true, Groups: []page.RowGroup{group}, Columns: []page.Column{
 		{Title: "Name", Share: 0.07},
 		{Title: "Condition", Share: 0.24},
 		{Title: "Status", Share: 0.11},

@@ -35,14 +35,20 @@ func (r run) interval(name string) (low, high float64, ok bool) {
 	return 0, 0, false
 }
 
-// estimate returns a quantity's value and interval.
-func (r run) estimate(name string) string {
+// number returns a quantity's value alone.
+func (r run) number(name string) string {
 	value, _ := r.value(name)
-	if low, high, ok := r.interval(name); ok {
-		return typeset.Number(value) + " (" + typeset.Number(low) + " to " + typeset.Number(high) + ")"
-	}
 	return typeset.Number(value)
 }
+
+// parenthesis returns a quantity's interval, if any, to follow its value.
+func (r run) parenthesis(name string) string {
+	low, high, ok := r.interval(name)
+	return when(ok, " ("+typeset.Number(low)+" to "+typeset.Number(high)+")")
+}
+
+// estimate returns a quantity's value and interval.
+func (r run) estimate(name string) string { return r.number(name) + r.parenthesis(name) }
 
 func (r run) note(name string) string { return typeset.Prose(r.Quantities[name].Note) }
 
@@ -66,12 +72,12 @@ func (r run) reasons(names ...string) string {
 	return sentences(reasons...)
 }
 
-// statement sets a quantity out in full: its value, what it means and its note.
-func (r run) statement(label, name, meaning string) labelled {
+// statement sets a quantity out in full: its value and its note.
+func (r run) statement(label, name string) labelled {
 	if !r.has(name) {
 		return labelled{label, sentences("*{"+notAvailable+".}", r.whyMissing(name))}
 	}
-	return labelled{label, sentences("*{"+r.estimate(name)+".}", meaning, r.note(name))}
+	return labelled{label, sentences("*{"+r.estimate(name)+".}", r.note(name))}
 }
 
 // projectionCaveat says what a restricted ζ does to the numbers, if there is one.

@@ -22,7 +22,7 @@ func (r run) addSummary(document *page.Document) {
 		findings = append(findings, page.Finding{
 			Question:  "What is the policy worth?",
 			Answer:    typeset.Number(value),
-			Qualifier: "true value, from the known model",
+			Qualifier: "in the known model",
 			Text:      sentences(r.note("true_policy_value"), "It holds only if the known model is right."),
 		})
 	}

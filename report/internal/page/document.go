@@ -28,7 +28,7 @@ type Document struct {
 	title   string
 	blocks  []block
 	figures int
-	// introduction is the index of the first block since the last heading or figure.
+	// introduction is the index of the first block since the last heading, figure or table.
 	introduction int
 }
 

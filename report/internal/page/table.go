@@ -67,6 +67,7 @@ func (d *Document) Table(t Table) {
 	if t.Whole {
 		together(d.blocks[d.introduction:])
 	}
+	d.introduction = len(d.blocks)
 }
 
 func (t Table) header() block {
