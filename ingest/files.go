@@ -75,9 +75,21 @@ func filesAt(path string, above []fs.FileInfo) ([]string, error) {
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
-	paths := make([]string, len(entries))
-	for i, entry := range entries {
-		paths[i] = filepath.Join(path, entry.Name())
+	holds := func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+	}
+	if holds("_delta_log") {
+		return nil, &datasets.InputError{
+			File: path, Problem: "it is a Delta table, whose folder also keeps rows that were deleted or replaced",
+			Remedy: "export the table as Parquet",
+		}
+	}
+	var paths []string
+	for _, entry := range entries {
+		// Hugging Face keeps a state.json; elsewhere that could be a log.
+		if entry.Name() != "state.json" || !holds("dataset_info.json") {
+			paths = append(paths, filepath.Join(path, entry.Name()))
+		}
 	}
 	return filesAmong(paths, append(above, info))
 }
@@ -105,6 +117,7 @@ func isClutter(name string) bool {
 	return slices.ContainsFunc([]string{
 		".*", "_*", "~$*", "*~", "*.crc", "*.tmp", "*.bak", "*.md", "*.yaml", "*.yml",
 		"readme*", "licen[cs]e", "licen[cs]e.txt", "thumbs.db", "desktop.ini",
+		"metadata.json", "namespace_metadata.json", "dataset_info.json", // of Minari and Hugging Face
 	}, func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, name) // the patterns are valid
 		return matched

@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -90,13 +89,14 @@ func (p *pass) readFile(ctx context.Context, index int) (err error) {
 		return unreadable(p.files[index], err)
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	reader, err := formats.Open(countingReader{file, &p.bytesRead}, p.settings.Relevant)
+	reader, err := formats.OpenFile(ctx, file, &p.bytesRead, p.settings.Relevant)
 	if errors.Is(err, formats.ErrEmpty) {
 		p.emptyFiles = append(p.emptyFiles, p.shortNames[index])
 		return nil
 	} else if err != nil {
 		return err
 	}
+	defer reader.Close()
 	if err := p.meet(reader.Names()); err != nil {
 		return err
 	}
@@ -220,15 +220,4 @@ func (p *pass) link(batch *cells.Batch, file int) error {
 		return p.sorter.Add(block)
 	}
 	return p.linker.Add(block)
-}
-
-type countingReader struct {
-	source io.Reader
-	count  *atomic.Int64
-}
-
-func (r countingReader) Read(p []byte) (int, error) {
-	n, err := r.source.Read(p)
-	r.count.Add(int64(n))
-	return n, err
 }

@@ -10,16 +10,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
-// Array is a NumPy array of numbers, booleans or strings. Elements are indexed
-// in row-major order, whatever their order in the file.
+// Array is a NumPy array of numbers, booleans, strings or dates. Elements are
+// indexed in row-major order, whatever their order in the file.
 type Array struct {
 	// Shape is empty for a scalar.
 	Shape []int
 
-	kind  byte // NumPy's letter: f, i, u, b, U or S
-	width int  // bytes an element
+	kind  byte          // NumPy's letter: f, i, u, b, U, S or M
+	width int           // bytes an element
+	unit  time.Duration // of a datetime64
 	order binary.ByteOrder
 	data  []byte
 }
@@ -27,8 +29,8 @@ type Array struct {
 // Len returns the number of elements.
 func (a *Array) Len() int { return len(a.data) / a.width }
 
-// IsText reports whether the elements are strings.
-func (a *Array) IsText() bool { return a.kind == 'U' || a.kind == 'S' }
+// IsText reports whether the elements are strings or dates.
+func (a *Array) IsText() bool { return a.kind == 'U' || a.kind == 'S' || a.kind == 'M' }
 
 // Float returns element i as a number: 0 or 1 for a boolean, NaN for a string.
 func (a *Array) Float(i int) float64 {
@@ -39,6 +41,8 @@ func (a *Array) Float(i int) float64 {
 		return float64(a.signed(i))
 	case a.kind != 'f':
 		return float64(a.bits(i))
+	case a.width == 2:
+		return halfFloat(uint16(a.bits(i)))
 	case a.width == 4:
 		return float64(math.Float32frombits(uint32(a.bits(i))))
 	}
@@ -55,7 +59,9 @@ func (a *Array) Text(i int) string {
 	case 'b':
 		return strconv.FormatBool(a.bits(i) != 0)
 	case 'f':
-		return strconv.FormatFloat(a.Float(i), 'g', -1, 8*a.width)
+		return strconv.FormatFloat(a.Float(i), 'g', -1, max(32, 8*a.width))
+	case 'M':
+		return a.instant(a.signed(i))
 	case 'S':
 		return strings.ToValidUTF8(strings.TrimRight(string(a.element(i)), "\x00"), "\uFFFD")
 	}
@@ -64,6 +70,35 @@ func (a *Array) Text(i int) string {
 		text.WriteRune(rune(a.order.Uint32(unit)))
 	}
 	return strings.TrimRight(text.String(), "\x00")
+}
+
+var timeUnits = map[string]time.Duration{
+	"D": 24 * time.Hour, "h": time.Hour, "m": time.Minute, "s": time.Second,
+	"ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond,
+}
+
+// instant spells a count of units since 1970. NumPy's "not a time" is empty.
+func (a *Array) instant(count int64) string {
+	switch perSecond := int64(time.Second / a.unit); {
+	case count == math.MinInt64:
+		return ""
+	case a.unit == timeUnits["D"]:
+		return time.Unix(count*int64(a.unit/time.Second), 0).UTC().Format(time.DateOnly)
+	case perSecond == 0:
+		return time.Unix(count*int64(a.unit/time.Second), 0).UTC().Format(time.RFC3339)
+	default:
+		return time.Unix(count/perSecond, count%perSecond*int64(a.unit)).UTC().Format(time.RFC3339Nano)
+	}
+}
+
+// halfFloat decodes IEEE 754 binary16. Its bits, moved to their places in a
+// float32, differ from the number only by the two exponents' biases.
+func halfFloat(bits uint16) float64 {
+	moved := uint32(bits>>15)<<31 | uint32(bits&0x7fff)<<13
+	if bits&0x7c00 == 0x7c00 { // an infinity or NaN
+		moved |= 0x7f800000
+	}
+	return float64(math.Float32frombits(moved)) * 0x1p112
 }
 
 func (a *Array) element(i int) []byte { return a.data[i*a.width : (i+1)*a.width] }
@@ -87,7 +122,7 @@ func (a *Array) signed(i int) int64 {
 }
 
 var (
-	npyType    = regexp.MustCompile(`'descr':\s*'([<>|=]?)([A-Za-z])(\d*)'`)
+	npyType    = regexp.MustCompile(`'descr':\s*'([<>|=]?)([A-Za-z])(\d*)(?:\[(\w+)\])?'`)
 	npyFortran = regexp.MustCompile(`'fortran_order':\s*True`)
 	npyShape   = regexp.MustCompile(`'shape':\s*\(([\d,\s]*)\)`)
 
@@ -135,12 +170,14 @@ func (a *Array) parseType(header string) error {
 	switch {
 	case a.kind == 'O':
 		return errors.New("it holds pickled Python objects, which Ballast never loads; save it with a numeric or str dtype")
-	case a.IsText() && err == nil && width > 0:
+	case name == "M8" && timeUnits[match[4]] != 0:
+		a.unit = timeUnits[match[4]]
+	case a.IsText() && a.kind != 'M' && err == nil && width > 0:
 		if a.kind == 'U' {
 			a.width *= 4
 		}
-	case !slices.Contains([]string{"f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"}, name):
-		return fmt.Errorf("its dtype %s is not supported; save it as float32, float64, an integer type, bool or str", name)
+	case !slices.Contains([]string{"f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"}, name):
+		return fmt.Errorf("its dtype %s is not supported; save it as float32, float64, an integer type, bool or str", name+match[4])
 	}
 	return nil
 }

@@ -118,7 +118,7 @@ func (l *Linker) add(row *rows.Row, values []float64) error {
 	link, steps := newEpisode, int64(0)
 	if l.holding {
 		var err error
-		if link, steps, err = l.relate(row); err != nil {
+		if link, steps, err = l.relate(row, values); err != nil {
 			return err
 		}
 		if err := l.settle(link, row, values); err != nil {

@@ -23,11 +23,11 @@ const scopeRemedy = "set ingest.episode_scope to file if ids restart in each fil
 
 // relate returns the link from the held row to row and, within an episode, how
 // many steps apart they are.
-func (l *Linker) relate(row *rows.Row) (link, int64, error) {
+func (l *Linker) relate(row *rows.Row, values []float64) (link, int64, error) {
 	var link link
 	var err error
 	if l.rules.HasEpisodes {
-		link, err = l.relateByID(row)
+		link, err = l.relateByID(row, values)
 	} else {
 		link, err = l.relateByFlags(row)
 	}
@@ -60,7 +60,7 @@ func (l *Linker) lostBetween(row *rows.Row) int64 {
 }
 
 // relateByID serves a log with an episode column.
-func (l *Linker) relateByID(row *rows.Row) (link, error) {
+func (l *Linker) relateByID(row *rows.Row, values []float64) (link, error) {
 	held, steps := &l.held, l.rules.Shape.Steps
 	if l.rules.identity(held) != l.rules.identity(row) {
 		return newEpisode, nil
@@ -70,7 +70,7 @@ func (l *Linker) relateByID(row *rows.Row) (link, error) {
 		return 0, ErrUnordered
 	case steps != rows.NoSteps && row.Step == held.Step:
 		return 0, l.repeated(row)
-	case row.File != held.File && l.rules.Scope == "auto" && !l.plainlyContinues(row):
+	case row.File != held.File && l.rules.Scope == "auto" && !l.plainlyContinues(row, values):
 		if steps != rows.NoSteps && !l.sorted {
 			return 0, ErrUnordered // the steps between may be yet to come
 		}
@@ -84,15 +84,24 @@ func (l *Linker) relateByID(row *rows.Row) (link, error) {
 
 // plainlyContinues reports whether an id in a second file is the same episode.
 // Counted steps show it. Without them, the episode must close one file and open
-// the next, and not be the log's first, whose id every night's file may share.
-func (l *Linker) plainlyContinues(row *rows.Row) bool {
+// the next, and not be the log's first, whose id every night's file may share,
+// unless its states show it.
+func (l *Linker) plainlyContinues(row *rows.Row, values []float64) bool {
 	if l.held.End != rows.Continues {
 		return false
 	}
 	if l.rules.Shape.Steps == rows.Counter {
 		return row.Step == l.held.Step+1
 	}
-	return row.Index == l.held.Index+1 && l.started > 1
+	return row.Index == l.held.Index+1 && (l.started > 1 || l.movesTo(values))
+}
+
+// movesTo reports whether the held row's next state is new and is exactly the
+// state in values. Discrete states would agree by chance.
+func (l *Linker) movesTo(values []float64) bool {
+	width := l.rules.Width
+	return l.held.HasNext && !l.rules.Shape.Discrete &&
+		slices.Equal(l.values[width:], values[:width]) && !slices.Equal(l.values[:width], values[:width])
 }
 
 func (l *Linker) repeated(row *rows.Row) error {

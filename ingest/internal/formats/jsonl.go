@@ -6,6 +6,7 @@ import (
 
 	"ballast/datasets"
 	"ballast/ingest/internal/cells"
+	"ballast/ingest/internal/columnar"
 )
 
 // jsonLines reads a log with one JSON object, one step, on each line.
@@ -134,8 +135,16 @@ func (p *jsonParser) store(name []byte, number cells.Cell, text []byte) {
 		p.repeated = cells.Quote(name)
 	}
 	if *cell = number; !number.IsNumber() {
-		*cell = p.batch.Parse(text, cells.Style{})
+		*cell = jsonCell(p.batch, text)
 	}
+}
+
+// jsonCell reads a value that is not a plain number.
+func jsonCell(batch *cells.Batch, text []byte) cells.Cell {
+	if columnar.IsPacked(text) { // which would pass for a label
+		return batch.Store(cells.Broken, []byte(columnar.PackedProblem+"; "+columnar.PackedRemedy))
+	}
+	return batch.Parse(text, cells.Style{})
 }
 
 func (p *jsonParser) columnOf(name []byte) int {

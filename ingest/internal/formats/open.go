@@ -5,22 +5,22 @@ package formats
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 
 	"ballast/datasets"
 	"ballast/ingest/internal/cells"
+	"ballast/ingest/internal/columnar"
 )
 
 // Limits, far above real use, past which a file is refused.
 const (
-	maxLine    = 16 << 20
-	maxColumns = 100_000
-	maxNesting = 64
+	maxLine    = columnar.MaxRow
+	maxColumns = columnar.MaxColumns
+	maxNesting = columnar.MaxNesting
 )
 
-// ErrEmpty is returned for a file with nothing in it but blank space.
-var ErrEmpty = errors.New("the file is empty")
+// ErrEmpty is returned for a file with no rows or nothing in it but blank space.
+var ErrEmpty = columnar.ErrEmpty
 
 // Reader reads one log. Its errors about the content are
 // [datasets.InputError] values that lack only the file's name.
@@ -38,7 +38,7 @@ type Reader interface {
 	Describe() string
 }
 
-// Open returns the reader for the format that source is in. Relevant reports
+// Open returns the reader for the text format that source is in. Relevant reports
 // whether a name might be that of a column the caller wants; it tells a header
 // from a title, and is called from several goroutines.
 func Open(source io.Reader, relevant func(name string) bool) (Reader, error) {
@@ -51,6 +51,9 @@ func Open(source io.Reader, relevant func(name string) bool) (Reader, error) {
 			return nil, &datasets.InputError{Problem: "it is " + format.name + ", which Ballast does not read", Remedy: format.remedy}
 		}
 	}
+	if bytes.HasPrefix(head[min(len(head), tarMagicAt):], []byte("ustar\x00")) || bytes.HasPrefix(head[min(len(head), tarMagicAt):], []byte("ustar  \x00")) {
+		return nil, &datasets.InputError{Problem: "it is a tar archive, which Ballast does not read", Remedy: "unpack it, and name the folder"}
+	}
 	text, err := openText(head, source)
 	if err != nil {
 		return nil, err
@@ -59,6 +62,9 @@ func Open(source io.Reader, relevant func(name string) bool) (Reader, error) {
 	case len(cells.Trim(text.head)) == 0 && text.whole:
 		return nil, ErrEmpty
 	case bytes.HasPrefix(opening, []byte("{")):
+		if holdsBatches(text.head) {
+			return openJSONBatches(text, relevant)
+		}
 		return openJSONLines(text, relevant)
 	case bytes.HasPrefix(opening, []byte("[")) && bytes.IndexAny(bytes.TrimSpace(opening[1:]), "{[") == 0:
 		return nil, &datasets.InputError{
@@ -69,17 +75,22 @@ func Open(source io.Reader, relevant func(name string) bool) (Reader, error) {
 	return openDelimited(text, relevant)
 }
 
-const saveAsText = "save the log as CSV or JSON Lines"
+const (
+	saveAsText = "save the log as CSV or JSON Lines"
+	repack     = "unpack it, or compress it with gzip or zstd"
+
+	tarMagicAt = 257
+)
 
 var binaryFormats = []struct{ magic, name, remedy string }{
-	{"\x1f\x8b", "compressed with gzip", "unpack it first"},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it first"},
-	{"PAR1\x15", "a Parquet file", saveAsText},
-	{"ARROW1\x00", "an Arrow file", saveAsText},
-	{"\x89HDF", "an HDF5 file", saveAsText},
-	{"PK\x03\x04", "a zip archive, such as a workbook or an npz file", saveAsText},
+	{"\xfd7zXZ\x00", "compressed with xz", repack},
+	{"BZh91AY&SY", "compressed with bzip2", repack},
+	{"\x04\x22\x4d\x18", "compressed with LZ4", repack},
+	{"FEA1\x00", "a Feather file of version 1", "save it as version 2, which is Arrow IPC"},
 	{"\xd0\xcf\x11\xe0", "an Excel workbook", saveAsText},
-	{"\x93NUMPY", "a NumPy array", saveAsText},
+	{"\x93NUMPY", "a single NumPy array", "save the columns together with numpy.savez"},
+	{"\x80\x02", "a Python pickle", saveAsText},
+	{"\x80\x03", "a Python pickle", saveAsText},
 	{"\x80\x04\x95", "a Python pickle", saveAsText},
 	{"\x80\x05\x95", "a Python pickle", saveAsText},
 	{"\xff\xfe\x00\x00", "UTF-32 text", "save it as UTF-8"},

@@ -22,7 +22,8 @@ var (
 	rewardNames   = groups("reward rewards", "rew rews", "r")
 	terminalNames = groups("terminal terminals terminated terminateds termination terminations isterminal notterminal nonterminal",
 		"done dones isdone notdone notdones")
-	truncatedNames  = groups("truncated truncateds truncation truncations istruncated timeout timeouts", "timelimittruncated infotimelimittruncated")
+	truncatedNames = groups("truncated truncateds truncation truncations istruncated timeout timeouts",
+		"timelimittruncated infotimelimittruncated infostimelimittruncated episodeterminals")
 	startNames      = groups("episodestart episodestarts isfirst")
 	propensityNames = groups("propensity propensities propensityscore pscore actionprob actionprobs actionprobability behaviourprob behaviorprob")
 
@@ -142,6 +143,19 @@ func IsClock(name string) bool {
 		return slices.Contains([]string{"date", "datetime", "ts", "at", "when", "ms", "ns", "seconds"}, word) ||
 			strings.HasSuffix(word, "time") || strings.HasSuffix(word, "timestamp")
 	})
+}
+
+// IsEpisode reports whether a name is a conventional one for the episode.
+func IsEpisode(name string) bool { return isAmong(episodeNames, name) }
+
+// IsAction reports whether a name is a conventional one for the action.
+func IsAction(name string) bool { return isAmong(actionNames, name) }
+
+// IsReward reports whether a name is a conventional one for the reward.
+func IsReward(name string) bool { return isAmong(rewardNames, name) }
+
+func isAmong(conventional [][]string, name string) bool {
+	return slices.Contains(slices.Concat(conventional...), squeeze(name))
 }
 
 // IsNegated reports whether a flag column is set when the episode goes on.

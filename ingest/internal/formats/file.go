@@ -1,0 +1,163 @@
+package formats
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"ballast/ingest/internal/columnar"
+)
+
+// File is an open log in any format, compressed or not.
+type File struct {
+	Reader
+	packing string // such as " in gzip"
+	folder  string // for temporary files, once one is needed
+	closers []func()
+}
+
+// OpenFile recognises a file by its content. It adds the bytes that it reads to
+// progress, some of them more than once. Relevant is as for [Open]. The caller
+// closes file, after the result.
+func OpenFile(ctx context.Context, file *os.File, progress *atomic.Int64, relevant func(name string) bool) (*File, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	f := new(File)
+	data := io.NewSectionReader(countingReaderAt{file, progress}, 0, info.Size())
+	if f.Reader, err = f.open(ctx, file.Name(), data, relevant); err != nil {
+		f.Close()
+		return nil, err
+	}
+	if table, ok := f.Reader.(*columnar.Table); ok {
+		table.AddPartitions(file.Name())
+	}
+	return f, nil
+}
+
+func (f *File) open(ctx context.Context, path string, data *io.SectionReader, relevant func(string) bool) (Reader, error) {
+	head, source, err := peekMagic(data)
+	if err != nil {
+		return nil, err
+	}
+	limit := unpackedLimit(data.Size())
+	for layers := 0; packingOf(head) != ""; layers++ {
+		if source, err = f.unpack(ctx, packingOf(head), source, limit, layers); err == nil {
+			head, source, err = peekMagic(source)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	format := binaryFormatOf(head)
+	if format == notBinary {
+		return Open(source, relevant)
+	}
+	if f.packing != "" { // these formats are not read from start to end
+		if path, data, err = f.spool(source); err != nil {
+			return nil, err
+		}
+	}
+	switch format {
+	case parquetFormat:
+		return columnar.OpenParquet(ctx, data)
+	case arrowFileFormat, arrowStreamFormat:
+		return columnar.OpenArrow(ctx, data, format == arrowStreamFormat)
+	case npzFormat:
+		return columnar.OpenNPZ(ctx, data)
+	}
+	if err := f.makeFolder(); err != nil {
+		return nil, err
+	}
+	return columnar.OpenHDF5(ctx, path, data.Size(), f.folder)
+}
+
+// Describe names the format and the compression around it.
+func (f *File) Describe() string { return f.Reader.Describe() + f.packing }
+
+// Close removes the temporary files.
+func (f *File) Close() {
+	for _, release := range f.closers {
+		release()
+	}
+	if f.folder != "" {
+		_ = os.RemoveAll(f.folder) // the result does not depend on it
+	}
+}
+
+func (f *File) makeFolder() (err error) {
+	if f.folder == "" {
+		f.folder, err = os.MkdirTemp("", "ballast-")
+	}
+	return err
+}
+
+// spool saves source as a temporary file.
+func (f *File) spool(source io.Reader) (string, *io.SectionReader, error) {
+	if err := f.makeFolder(); err != nil {
+		return "", nil, err
+	}
+	file, err := os.Create(filepath.Join(f.folder, "unpacked"))
+	if err != nil {
+		return "", nil, err
+	}
+	f.closers = append(f.closers, func() { _ = file.Close() }) // it is about to be removed
+	size, err := io.Copy(file, source)
+	return file.Name(), io.NewSectionReader(file, 0, size), err
+}
+
+type binaryFormat uint8
+
+const (
+	notBinary binaryFormat = iota
+	parquetFormat
+	arrowFileFormat
+	arrowStreamFormat
+	npzFormat
+	hdf5Format
+)
+
+// magicSize takes in an HDF5 signature after a user block of up to 4 KiB.
+const magicSize = 8 << 10
+
+// peekMagic returns the start of source, and a reader that still yields all of it.
+func peekMagic(source io.Reader) ([]byte, io.Reader, error) {
+	head, err := io.ReadAll(io.LimitReader(source, magicSize))
+	return head, io.MultiReader(bytes.NewReader(head), source), err
+}
+
+func binaryFormatOf(head []byte) binaryFormat {
+	has := func(at int, magic string) bool { return bytes.HasPrefix(head[min(at, len(head)):], []byte(magic)) }
+	switch {
+	// A page or the footer comes next, where a column called PAR1 has text.
+	case has(0, "PAR1") && (len(head) == 4 || head[4] == 0x15 || head[4] < '\t'):
+		return parquetFormat
+	case has(0, "ARROW1\x00"):
+		return arrowFileFormat
+	case has(0, "\xff\xff\xff\xff"):
+		return arrowStreamFormat
+	case has(0, "PK\x03\x04"), has(0, "PK\x05\x06"):
+		return npzFormat
+	}
+	for at := 0; at < len(head); at = max(512, 2*at) {
+		if has(at, "\x89HDF\r\n\x1a\n") {
+			return hdf5Format
+		}
+	}
+	return notBinary
+}
+
+type countingReaderAt struct {
+	source io.ReaderAt
+	count  *atomic.Int64
+}
+
+func (r countingReaderAt) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.source.ReadAt(p, offset)
+	r.count.Add(int64(n))
+	return n, err
+}
