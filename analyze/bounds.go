@@ -10,10 +10,10 @@ func (a *analysis) need(names ...string) (values []float64, why string) {
 	for _, name := range names {
 		value, known := a.value(name)
 		if !known {
-			return nil, fmt.Sprintf("%s The bound needs %s, which is therefore unknown.", a.results.Quantities[name].Note, name)
+			return nil, fmt.Sprintf("%s So %s is unknown, and with it this number.", a.results.Quantities[name].Note, name)
 		}
 		if value <= 0 && name != "G" && name != "stability_scaled" {
-			return nil, fmt.Sprintf("%s With %s at 0, the bound is infinite.", a.results.Quantities[name].Note, name)
+			return nil, fmt.Sprintf("%s With %s at 0, this number is infinite.", a.results.Quantities[name].Note, name)
 		}
 		values = append(values, value)
 	}

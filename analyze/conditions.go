@@ -47,7 +47,7 @@ func (a *analysis) conditions(context.Context) error {
 	case a.solvedExactly():
 		add("S1", "Small steps", met, "The exact solver takes no steps.")
 	case why != "":
-		add("S1", "Small steps", notMet, "The limit min(1/(4L), 1/ρ) does not exist without L and ρ.")
+		add("S1", "Small steps", notMet, "Not shown. The limit min(1/(4L), 1/ρ) needs a positive ρ, and there is none.")
 	default:
 		theorem := StabilityTheorem{Constants: Constants{L: values[0], Rho: values[1]}, StepSize: o.StepSize()}
 		status, side := estimated, "within"

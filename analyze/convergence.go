@@ -132,7 +132,7 @@ func (a *analysis) judge(last pathPoint) {
 		c.Tolerance = max(min(2*sampling, c.InitialError/10), negligible)
 	}
 
-	progress := fmt.Sprintf("The optimisation error went from %.3g to %.3g; noise in the data accounts for an error of about %.3g.", c.InitialError, left, sampling)
+	progress := fmt.Sprintf("The optimisation error went from %.3g to %.3g, against a tolerance of %.3g.", c.InitialError, left, c.Tolerance)
 	if farthest, known := a.value("optimization_error_q"); known {
 		progress += fmt.Sprintf(" Q is up to %.2g from the exact solution.", farthest)
 	}

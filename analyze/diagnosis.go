@@ -20,6 +20,11 @@ func (a *analysis) diagnose(context.Context) error {
 	switch {
 	case max(left, sampling, approximation) <= a.roundingError():
 		d.Advice = "No error is left to lower: the fit is exact, and the data show no noise."
+	case left >= sampling && a.optimum == nil:
+		d.Advice = "The error is above the noise in the data, but with no known optimum, unfinished training cannot be told from the model's own limit. " +
+			a.remedy(left) + " If the error has stopped falling, try a larger model."
+		a.set("n_needed", missing(Estimate, "It needs a run whose error is down to the noise."))
+		return nil
 	case left >= max(sampling, approximation):
 		d.Dominant, d.Advice = "optimisation", "Most of the error is unfinished training, so more data would not help yet. "+a.remedy(left)
 	case approximation > sampling:
@@ -42,6 +47,10 @@ func (a *analysis) sizeForTarget(approximation float64, visible bool) {
 	sampling := a.results.Quantities["sampling_error"]
 	if *sampling.Value <= a.roundingError() {
 		a.set("n_needed", missing(Estimate, "The data show no noise that more of it would lower."))
+		return
+	}
+	if *sampling.Low <= 0 {
+		a.set("n_needed", missing(Estimate, "The sampling error is too uncertain: its interval reaches 0."))
 		return
 	}
 	target, note := a.options.TargetError, "From analyze.target_error."

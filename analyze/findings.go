@@ -15,6 +15,7 @@ type Diagnosis struct {
 // most, to first order. It is empty where influence_correlation says why.
 type Influence struct {
 	// Rows and Episodes are ordered by Advantage, then Distance, the largest first.
+	// Of identical transitions only the first is listed.
 	Rows     []Influential `json:"rows"`
 	Episodes []Influential `json:"episodes"`
 	// Checks set the first-order prediction beside each real neighbour.

@@ -45,14 +45,17 @@ func (c *effectColumns) write(path string) error {
 		store.Column{Name: "advantage", Values: &c.advantage}, store.Column{Name: "distance", Values: &c.distance})
 }
 
-// largest returns the places of the largest effects, in order.
+// largest returns the places of the largest effects, in order. Identical
+// transitions have one effect, and only the first in the table is listed.
 func (c *effectColumns) largest() []int {
 	var top []int
 	for i := range c.row {
-		at, _ := slices.BinarySearchFunc(top, i, func(x, y int) int {
-			return cmp.Or(cmp.Compare(c.advantage[y], c.advantage[x]), cmp.Compare(c.distance[y], c.distance[x]), cmp.Compare(c.row[x], c.row[y]))
+		at, listed := slices.BinarySearchFunc(top, i, func(x, y int) int {
+			return cmp.Or(cmp.Compare(c.advantage[y], c.advantage[x]), cmp.Compare(c.distance[y], c.distance[x]))
 		})
-		if at < listedRecords && c.distance[i] > 0 {
+		if listed && c.row[i] < c.row[top[at]] {
+			top[at] = i
+		} else if !listed && at < listedRecords && c.distance[i] > 0 {
 			top = slices.Insert(top, at, i)
 			top = top[:min(len(top), listedRecords)]
 		}

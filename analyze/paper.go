@@ -25,6 +25,9 @@ func (a *analysis) potential(context.Context) error {
 			}
 		}
 	}
+	if a.optimum == nil {
+		path = nil // the error along it is only a bracket
+	}
 	a.fitLemma2(path)
 	if a.Training.Options.Model == "mlp" {
 		a.tangentKernel()
@@ -36,7 +39,7 @@ func (a *analysis) potential(context.Context) error {
 func (a *analysis) fitLemma2(path []PathPoint) {
 	points := slices.DeleteFunc(slices.Clone(path), func(p PathPoint) bool { return p.OptimizationError <= a.roundingError() })
 	if len(points) < fewestUnits {
-		const why = "There are too few points with an optimisation error to fit."
+		const why = "There are too few points with a known optimisation error to fit."
 		a.set("lemma2_d1", missing(Estimate, why))
 		a.set("lemma2_d2", missing(Estimate, why))
 		return
@@ -72,10 +75,10 @@ func (a *analysis) fitLemma2(path []PathPoint) {
 // its start, with a tangent kernel that is not singular.
 func (a *analysis) tangentKernel() {
 	start := a.path[0].Point
-	first, _ := a.risk.TangentKernel(start.W)
+	first, _ := a.risk.TangentKernel(start.W) // the last layer starts at 0, so only it counts here
 	last, pairs := a.risk.TangentKernel(a.final.W)
 	a.set("ntk_eigenvalue", estimate(last, min(first, last), max(first, last), fmt.Sprintf(
-		"The smallest eigenvalue of Q's tangent kernel on %d training pairs; on all of them it is lower still. The interval is the range from start to end.", pairs)))
+		"The smallest eigenvalue of Q's tangent kernel on %d training pairs; on all of them it is lower still. The interval is the range from start to end; 0 means singular.", pairs)))
 	a.set("distance_from_start", number(Exact, math.Hypot(distance(a.final.W, start.W), distance(a.final.V, start.V)), fmt.Sprintf(
 		"The radius R that Appendix C.2 needs the width to grow with. The starting weights have length %.3g.", math.Sqrt(squaredNorm(start.W)+squaredNorm(start.V)))))
 }
