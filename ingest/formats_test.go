@@ -263,6 +263,14 @@ func TestShardFolders(t *testing.T) {
 	}
 }
 
+// Polars leaves out the mark and the length before a file's first schema.
+func TestArrowFileOfPolars(t *testing.T) {
+	log := asArrow(t, randomSteps(1, 9), 3, false)
+	if got := mustIngest(t, nil, log[:8]+log[16:24]+log[16:]); got.RowsRead != 9 {
+		t.Errorf("got %d rows, want 9", got.RowsRead)
+	}
+}
+
 func TestFirstEpisodeSpansShards(t *testing.T) {
 	const header = "episode,state,action,reward,next_state "
 	checkCases(t, []logCase{

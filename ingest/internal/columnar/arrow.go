@@ -40,7 +40,10 @@ func OpenArrow(ctx context.Context, data *io.SectionReader, stream bool) (_ *Tab
 	}
 	schema, _, err := f.open(f.newAllocator())
 	if err != nil {
-		return nil, err
+		return nil, &datasets.InputError{
+			Problem: fmt.Sprintf("the Arrow file has a column of a type that Ballast does not know, or is damaged (%.200s)", err),
+			Remedy:  "save it as Parquet, or without columns of types such as decimal64 and int128",
+		}
 	}
 	fields := schema.Fields()
 	for i, field := range fields {

@@ -87,8 +87,8 @@ func checkArrowFile(data *io.SectionReader) (batches int, err error) {
 			first, total, previous, batches = min(first, offset), total+end-offset, end, batches+i
 		}
 	}
-	if kind, end, err := checkMessage(data, 8); err == nil && kind == kindSchema {
-		first = end
+	if total == 0 { // only the schema comes before the footer, which repeats it
+		first = length + padding
 	}
 	if start-first-total > padding {
 		return 0, errors.New("its footer leaves out a record batch")
