@@ -60,7 +60,10 @@ func (a *analysis) certify(ctx context.Context) error {
 	}
 
 	outcomes := "one of the log's states"
-	if a.results.Data.Terminals > 0 {
+	if a.model != nil {
+		outcomes = "one of the known model's states"
+	}
+	if a.canEnd() {
 		outcomes += " or the episode's end"
 	}
 	terms := fmt.Sprintf(" It holds with probability %.4g%%, together with the other certificate, if the state is Markov, rewards lie in [%.4g, %.4g], and each step leads to %s.",
@@ -70,7 +73,7 @@ func (a *analysis) certify(ctx context.Context) error {
 	if a.results.Coverage.UnseenStates > 0 && a.results.Coverage.MaskedPairs > 0 {
 		lossNote += " States never acted in count at their assumed value."
 	}
-	if a.results.Data.Terminals > 0 {
+	if a.canEnd() {
 		lowest, highest = min(0, lowest), max(0, highest)
 	}
 	var empty []string
@@ -95,6 +98,10 @@ func (a *analysis) rewardRange() (lowest, highest float64, why string) {
 	switch {
 	case !a.Table.Discrete():
 		return 0, 0, "Certificates need discrete states."
+	case a.Unlinked > 0 && a.results.Data.Terminals > 0:
+		return 0, 0, "Episodes' last rows were kept only when terminal, so the visits are no fair sample. Log the next state, or set ingest.time_limit."
+	case a.statesBeyondLog() > 0 && (a.Training.Options.Model != "tabular" || a.Training.Options.MinCount == 0):
+		return 0, 0, "The known model has states that the log lacks, and only a masked table gives them one value."
 	case len(declared) > 0:
 		lowest, highest = declared[0], declared[1]
 	case a.model != nil:
@@ -123,10 +130,26 @@ func modelRewardRange(m *datasets.Model) (lowest, highest float64) {
 	return lowest, highest
 }
 
-// outcomeValues returns V of each state, and then, if episodes can end, the 0 of ending.
+func (a *analysis) canEnd() bool {
+	return a.results.Data.Terminals > 0 || a.model != nil && slices.Contains(a.model.Terminal, true)
+}
+
+// statesBeyondLog counts the known model's non-terminal states that the log lacks.
+func (a *analysis) statesBeyondLog() (count int) {
+	if a.model == nil {
+		return 0
+	}
+	for state, match := range datasets.MatchLabels(a.model.States, a.Table.States) {
+		count += one(match < 0 && !a.model.Terminal[state])
+	}
+	return count
+}
+
+// outcomeValues returns V of each state, then the 0 of ending if episodes can end,
+// then V of the states that only the known model has.
 func (a *analysis) outcomeValues(q, policy []float64) []float64 {
 	o, actions := a.Training.Options, len(a.Table.Actions)
-	values := make([]float64, len(a.Table.States)+one(a.results.Data.Terminals > 0))
+	values := make([]float64, len(a.Table.States)+one(a.canEnd()))
 	for state := range a.Table.States {
 		choices := policy[state*actions:][:actions]
 		values[state] = *o.UnseenValue
@@ -134,7 +157,7 @@ func (a *analysis) outcomeValues(q, policy []float64) []float64 {
 			values[state] = q[state*actions+slices.Index(choices, most)] - o.Temperature*math.Log(most)
 		}
 	}
-	return values
+	return append(values, slices.Repeat([]float64{*o.UnseenValue}, a.statesBeyondLog())...)
 }
 
 // gatherEvidence counts all rows, held out or not, for each unmasked pair.

@@ -15,16 +15,28 @@ func (a *analysis) diagnose(context.Context) error {
 		a.set("n_needed", missing(Estimate, "It needs the sampling error."))
 		return nil
 	}
+	if sampling <= a.roundingError() {
+		const caveat = "The log shows no randomness, so the estimates and their intervals allow for none. " +
+			"An outcome with a chance below about 3 in a pair's number of visits may have been missed."
+		a.warn("no-noise-seen", caveat)
+		for _, name := range []string{"heldout_msbe", "generalization_gap", "excess_risk", "sampling_error"} {
+			q := a.results.Quantities[name]
+			q.Note += " " + caveat
+			a.set(name, q)
+		}
+	}
 	left, _ := a.value("optimization_error")
 	approximation, visible := a.value("approximation_error")
 	switch {
-	case max(left, sampling, approximation) <= a.roundingError():
-		d.Advice = "No error is left to lower: the fit is exact, and the data show no noise."
+	case max(sampling, approximation) <= a.roundingError() && a.results.Convergence.Status != NotConverged:
+		d.Advice = "The model fits this log, which shows no noise. Only outcomes too rare to have occurred in it could add error."
 	case left >= sampling && a.optimum == nil:
 		d.Advice = "The error is above the noise in the data, but with no known optimum, unfinished training cannot be told from the model's own limit. " +
 			a.remedy(left) + " If the error has stopped falling, try a larger model."
 		a.set("n_needed", missing(Estimate, "It needs a run whose error is down to the noise."))
 		return nil
+	case left >= max(sampling, approximation) && a.results.Convergence.Status == Converged:
+		d.Dominant, d.Advice = "optimisation", "What little error is left is mostly from training, and is under a hundred-thousandth of what it was."
 	case left >= max(sampling, approximation):
 		d.Dominant, d.Advice = "optimisation", "Most of the error is unfinished training, so more data would not help yet. "+a.remedy(left)
 	case approximation > sampling:

@@ -1,8 +1,12 @@
 package analyze
 
 import (
+	"encoding/json"
 	"math"
+	"math/rand/v2"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -137,5 +141,70 @@ func TestLemma2FitRecoversItsConstants(t *testing.T) {
 	a.fitLemma2(path)
 	if d1, d2 := a.results.value("lemma2_d1"), a.results.value("lemma2_d2"); math.Abs(d1/5-1) > 0.05 || math.Abs(d2/2000-1) > 0.06 {
 		t.Errorf("d1 = %v, d2 = %v", d1, d2)
+	}
+}
+
+// bandit has one step an episode, or so many in the episode's own state, with N(0, 1) rewards.
+func bandit(episodes, steps int, seed uint64) *datasets.Table {
+	random, table := rand.New(rand.NewPCG(seed, 1)), &datasets.Table{Actions: []string{"go"}, States: []string{"0"}}
+	for episode := range int32(episodes) {
+		table.Episodes = append(table.Episodes, strconv.Itoa(int(episode)))
+		if steps > 1 {
+			table.States = table.Episodes
+		}
+		for step := range int64(steps) {
+			table.Episode, table.Step, table.Action = append(table.Episode, episode), append(table.Step, step), append(table.Action, 0)
+			table.State, table.NextState = append(table.State, int32(len(table.States)-1)), append(table.NextState, -1)
+			table.Reward, table.Terminal = append(table.Reward, random.NormFloat64()), append(table.Terminal, true)
+		}
+	}
+	return table
+}
+
+func TestPairsPrivateToAnEpisodeStillHaveNoise(t *testing.T) {
+	// Each Q is the mean of 25 rewards of variance 1.
+	if got := (study{table: bandit(40, 25, 1), training: exactly}).run(t).value("sampling_error"); math.Abs(got*25-1) > 0.2 {
+		t.Errorf("sampling error %v, want 0.04", got)
+	}
+}
+
+func TestHeldOutIntervalOfASinglePair(t *testing.T) {
+	const logs = 100
+	covered := 0
+	for seed := range uint64(logs) {
+		in := study{table: bandit(500, 1, seed), training: exactly, neighbours: func(o *datasets.NeighbourOptions) { o.Count = 1 }}.input(t)
+		q, truth := must(Evaluate(t.Context(), in, DefaultOptions())).Quantities["heldout_msbe"], math.Pow(in.Training.Runs[0].Final.W[0], 2)
+		if covered += one(*q.Low <= truth && truth <= *q.High); *q.High <= 0 {
+			t.Errorf("the interval ends at %v", *q.High)
+		}
+	}
+	if covered < 85 {
+		t.Errorf("%d of %d intervals cover", covered, logs)
+	}
+}
+
+func TestEstimatesIgnoreTheUnitsOfFeatures(t *testing.T) {
+	table := simulated("noisy", 200, 1)
+	_, _, path := setting{model: "noisy", linear: true}.files(t)
+	gap := func() float64 {
+		return study{table: table, training: func(o *train.Options) { o.Solver, o.Features = "exact", path }}.run(t).value("generalization_gap")
+	}
+	want := gap()
+	var phi [][][]float64
+	must(0, json.Unmarshal(must(os.ReadFile(path)), &phi))
+	for _, features := range slices.Concat(phi...) {
+		features[1], features[2], features[3] = features[1]+2000, features[2]*1e4, features[3]/1e3
+	}
+	must(0, os.WriteFile(path, must(json.Marshal(phi)), 0o600))
+	if got := gap(); math.Abs(got/want-1) > 1e-3 {
+		t.Errorf("the gap is %v, and %v in other units", want, got)
+	}
+}
+
+func TestNoCertificateFromAnUnfairSample(t *testing.T) {
+	in, o := study{table: bandit(200, 1, 1), training: exactly}.input(t), DefaultOptions()
+	in.Unlinked, o.RewardRange = 50, []float64{-10, 10}
+	if r := must(Evaluate(t.Context(), in, o)); r.Quantities["msbe_certificate"].Value != nil || !r.warns("terminals-overcounted") {
+		t.Errorf("%s; warnings %v", r.Quantities["msbe_certificate"].Note, r.Warnings)
 	}
 }

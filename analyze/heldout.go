@@ -3,6 +3,7 @@ package analyze
 import (
 	"context"
 	"fmt"
+	"math"
 )
 
 // With fewer independent units than this, an interval would be a guess.
@@ -124,15 +125,19 @@ func (a *analysis) heldOutByCell() {
 	if unused > 0.05 {
 		a.warn("heldout-partial", "The held-out error covers the common pairs only: %s. The error there is likely larger.", why)
 	}
-	margin := jackknifeMargin(leftOut)
 	// The rarest pairs tend to have the largest errors. Where one unit alone visits
 	// a pair, the square of its mean TD error is above the truth in expectation.
-	loneRows, loneTotal := 0.0, 0.0
+	var loneRows, loneTotal, leastVariance float64
 	for _, cell := range sumByCell(units, len(place)) {
 		if rows, _ := cell.share(); rows == 0 && cell.count > 0 {
 			loneRows, loneTotal = loneRows+cell.count, loneTotal+cell.sum*cell.sum/cell.count
+		} else if rows > 0 {
+			leastVariance += 2 * math.Pow(cell.sumSquares/used, 2) / (cell.count*cell.count - cell.countSquares)
 		}
 	}
+	// With few pairs, all of whose mean errors are near 0, the jackknife collapses.
+	// The products of noise vary by this much even then.
+	margin := max(jackknifeMargin(leftOut), tQuantile(len(leftOut)-1)*math.Sqrt(leastVariance))
 	high := max(value+margin, (used*(value+margin)+loneTotal)/(used+loneRows))
 	a.set("heldout_msbe", estimate(value, value-margin, high, note))
 }

@@ -16,6 +16,9 @@ type Input struct {
 	Training   *train.Result
 	// Warnings are those of ingest, to be carried into the results.
 	Warnings []datasets.Warning
+	// Unlinked counts the last rows of episodes that were dropped for want of a
+	// next state, where a terminal row in their place would have been kept.
+	Unlinked int64
 	// Locate, if set, gives the file and row in the user's log of some table rows.
 	Locate func(rows []int32) (files []string, lines []int64, err error)
 }
@@ -116,6 +119,10 @@ func (a *analysis) describe() {
 		if terminal {
 			r.Data.Terminals++
 		}
+	}
+	if share := float64(a.Unlinked) / float64(t.Len()); r.Data.Terminals > 0 && share > 0.01 {
+		a.warn("terminals-overcounted", "Episodes' last rows are kept only when terminal, since the log has no next states. That overstates the chance of ending by about %.0f%%, "+
+			"which biases Q, and no estimate here includes it. Log the next state, or set ingest.time_limit.", 100*share)
 	}
 
 	r.Training = TrainingSummary{

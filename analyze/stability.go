@@ -46,11 +46,15 @@ func averageOver(pairs []coupledPair, measure func(i int) float64) average {
 		repeatMeans[pair.neighbour.Repeat] += values[i] * float64(len(repeatMeans)) / float64(len(pairs))
 	}
 	mean, standardError := meanAndError(values)
-	if len(repeatMeans) > 1 {
-		_, between := meanAndError(repeatMeans)
-		standardError = max(standardError, between)
-	}
 	m := average{freedom: len(pairs) - 1}
+	if len(repeatMeans) > 1 {
+		if _, between := meanAndError(repeatMeans); between > standardError {
+			// Satterthwaite's degrees of freedom, for the share that only the repeats show.
+			within := math.Pow(standardError/between, 2)
+			m.freedom = max(1, int(1/(within*within/float64(m.freedom)+(1-within)*(1-within)/float64(len(repeatMeans)-1))))
+			standardError = between
+		}
+	}
 	m.Mean, m.Smallest, m.Largest, m.Neighbours = mean, slices.Min(values), slices.Max(values), len(pairs)
 	if mean > 0 {
 		m.relativeError = standardError / mean
@@ -132,7 +136,7 @@ func (a *analysis) stability(ctx context.Context) error {
 			bySize[len(bySize)-1].X = int64(size)
 		}
 	}
-	a.set("stability_slope", fitSlope(bySize))
+	a.set("stability_slope", fitSlope(bySize, 1e-11*math.Sqrt(squaredNorm(a.final.W))))
 	for _, m := range bySize {
 		curves.BySize = append(curves.BySize, m.StabilityPoint)
 	}
@@ -165,15 +169,15 @@ func (a *analysis) loneVisits() (pairs int, w, v float64) {
 // their neighbours: weights from their own variances would favour those that
 // happened to miss the large distances. The interval is widened where the points
 // stray from a line by more than their errors explain.
-func fitSlope(points []average) Quantity {
+func fitSlope(points []average, rounding float64) Quantity {
 	if len(points) < 2 {
 		return missing(Estimate, "A slope needs two training sizes. Set neighbours.sizes, or log more.")
 	}
 	var weight, meanX, meanY float64
 	x, y := make([]float64, len(points)), make([]float64, len(points))
 	for i, p := range points {
-		if p.Mean == 0 {
-			return missing(Estimate, fmt.Sprintf("The distance is 0 at n = %d, and has no logarithm.", p.X))
+		if p.Mean <= rounding {
+			return missing(Estimate, fmt.Sprintf("The distance is 0 at n = %d, or mere rounding, and has no slope.", p.X))
 		}
 		x[i], y[i] = math.Log(float64(p.X)), math.Log(p.Mean)
 		w := float64(p.Neighbours)

@@ -26,6 +26,10 @@ func (a *analysis) truth(ctx context.Context) error {
 	if !p.followsBehaviour(a.Table) {
 		weights, weighing = p.logFrequencies(a.Table), "The log does not follow the model's behaviour policy, so pairs weigh as in the log."
 	}
+	if lacking := len(a.model.Actions) - len(a.Table.Actions); lacking > 0 {
+		weighing += " Only the log's actions count, in V too."
+		a.warn("truth-mismatch", "The log never takes %d of the known model's actions. The true errors are those of the model without them, and the best policy may need them.", lacking)
+	}
 	p.tabulate(a.Table, weights)
 
 	objective, carry, err := a.objective.Extend(p.table)

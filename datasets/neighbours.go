@@ -144,9 +144,10 @@ func BuildNeighbours(t *Table, o NeighbourOptions) (*Neighbours, error) {
 	n.Training, n.HeldOut = rowsOf(training), rowsOf(pool)
 	if len(pool) == 0 {
 		pool = training
-	} else if kind == "block" {
+	}
+	if kind == "block" && t.Len() >= fewestToSplit {
 		n.Warnings = append(n.Warnings, Warningf("few-episodes",
-			"With fewer than %d episodes, blocks of consecutive steps are held out in place of episodes. "+
+			"With fewer than %d episodes, blocks of consecutive steps stand in for episodes. "+
 				"Intervals are too narrow if the process remembers its past for longer than a block.", fewEpisodes))
 	}
 	if err := n.chooseSizes(o.Sizes); err != nil {

@@ -47,6 +47,12 @@ func Fit(ctx context.Context, t *datasets.Table, n *datasets.Neighbours, o Optio
 			"Its objective is then not the MSBE, and its policy is biased. Set train.loss to target.")
 	}
 
+	if r.design.features != nil && o.Solver == "sgda" {
+		if ratio := objective.On(n.Training, nil).Conditioning(make([]float64, objective.Q.Size())); ratio > 1e6 {
+			r.warn("ill-conditioned", "The features differ so much in scale, or overlap so nearly, that SGDA can hardly move along some of them. Centre and scale them.")
+		}
+	}
+
 	plan, solve := r.planSGDA, r.descend
 	if o.Solver == "exact" {
 		plan, solve = r.planExact, r.solveExactly

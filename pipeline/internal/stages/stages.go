@@ -145,6 +145,9 @@ func (r *Run) buildAnalyze(ctx context.Context, dir string) error {
 	input := analyze.Input{Warnings: summary.Warnings, Locate: func(rows []int32) ([]string, []int64, error) {
 		return ingest.Locate(r.outputs[Ingest].Dir, rows)
 	}}
+	if r.Config.Ingest.TimeLimit == 0 { // at a stated limit, terminal rows are dropped too
+		input.Unlinked = summary.Dropped["no_successor"]
+	}
 	if input.Table, err = r.loadTable(); err != nil {
 		return err
 	}

@@ -130,17 +130,19 @@ func (r *Risk) newton(ctx context.Context, p Point, evaluate func(Point) (Point,
 	damping := 1e-6
 	noise := r.MeanSquaredTD(p)
 	resolution := 1e-14*noise + 1e-15*math.Sqrt(noise*r.MeanSquaredValue(p))
-	gradient, direction := mat.NewVecDense(size, nil), mat.NewVecDense(size, nil)
+	whitening := r.whitening(p.W)
+	raw, gradient, direction := mat.NewVecDense(size, nil), mat.NewVecDense(size, nil), mat.NewVecDense(size, nil)
 	for range newtonIterations {
 		if err := ctx.Err(); err != nil {
 			return Point{}, err
 		}
 		for i, slope := range r.Gradient(p).W {
 			if position[i] >= 0 {
-				gradient.SetVec(position[i], slope)
+				raw.SetVec(position[i], slope)
 			}
 		}
-		hessian := hessianAt(p)
+		gradient.MulVec(whitening, raw)
+		hessian := whiten(whitening, hessianAt(p))
 		for improved := false; !improved; {
 			if damping > 1e12 || math.IsNaN(value) {
 				return Point{}, ErrNoMinimum
@@ -149,10 +151,11 @@ func (r *Risk) newton(ctx context.Context, p Point, evaluate func(Point) (Point,
 				damping *= 10
 				continue
 			}
+			raw.MulVec(whitening.T(), direction)
 			trial := Point{slices.Clone(p.W), p.V}
 			for i, at := range position {
 				if at >= 0 {
-					trial.W[i] -= direction.AtVec(at)
+					trial.W[i] -= raw.AtVec(at)
 				}
 			}
 			trial, trialValue := evaluate(trial)

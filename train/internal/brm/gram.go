@@ -18,7 +18,9 @@ type headGram struct {
 	width int
 	// roots holds, for each block, one row for each non-zero eigenvalue, such that
 	// rootᵀ·root is a generalised inverse G⁺. It is empty for a block never seen.
-	roots             [][]float64
+	roots [][]float64
+	// voids completes each block's roots to a basis, unless the width is 1.
+	voids             [][]float64
 	rank              int
 	smallest, largest float64 // non-zero eigenvalues
 }
@@ -36,7 +38,7 @@ func (r *Risk) newHeadGram(c class.Class, p []float64) *headGram {
 			class.AddScaled(sums[(block*width+j)*width+j:], t.share*x, basis[j:])
 		}
 	}
-	g := &headGram{width: width, roots: make([][]float64, blocks), smallest: math.Inf(1)}
+	g := &headGram{width: width, roots: make([][]float64, blocks), voids: make([][]float64, blocks), smallest: math.Inf(1)}
 	for block := range blocks {
 		g.factor(block, sums[block*width*width:][:width*width])
 	}
@@ -57,8 +59,8 @@ func (g *headGram) factor(block int, upper []float64) {
 	matrix, unit := mat.NewSymDense(g.width, upper), mat.NewSymDense(g.width, nil)
 	scale := make([]float64, g.width)
 	for i := range scale {
-		if diagonal := matrix.At(i, i); diagonal > 0 {
-			scale[i] = 1 / math.Sqrt(diagonal)
+		if scale[i] = 1; matrix.At(i, i) > 0 {
+			scale[i] = 1 / math.Sqrt(matrix.At(i, i))
 		}
 		for j := range i + 1 {
 			unit.SetSym(i, j, matrix.At(i, j)*scale[i]*scale[j])
@@ -71,7 +73,13 @@ func (g *headGram) factor(block int, upper []float64) {
 	var vectors mat.Dense
 	scaled.VectorsTo(&vectors)
 	values, plainValues := scaled.Values(nil), plain.Values(nil)
-	for k := g.width - len(nonZero(values)); k < g.width; k++ {
+	void := g.width - len(nonZero(values))
+	for k := range void {
+		for j := range g.width {
+			g.voids[block] = append(g.voids[block], scale[j]*vectors.At(j, k))
+		}
+	}
+	for k := void; k < g.width; k++ {
 		for j := range g.width {
 			g.roots[block] = append(g.roots[block], scale[j]*vectors.At(j, k)/math.Sqrt(values[k]))
 		}
@@ -113,6 +121,41 @@ func (r *Risk) dualGram(v []float64) *headGram {
 	}
 	r.gramOnce.Do(func() { r.gram = r.newHeadGram(r.Zeta, v) })
 	return r.gram
+}
+
+// whitening returns a square T over Q's free parameters such that, in w = Tᵀx, the
+// features are uncorrelated and of one size. Damping and ranks judged in x do not
+// depend on the units or offsets of the user's features.
+func (r *Risk) whitening(w []float64) *mat.Dense {
+	_, size := r.free()
+	t := mat.NewDense(size, size, nil)
+	if _, width := r.Q.Head(); width == 1 {
+		for i := range size {
+			t.Set(i, i, 1)
+		}
+		return t
+	}
+	gram := r.newHeadGram(r.Q, w)
+	for block, roots := range gram.roots {
+		for i, value := range slices.Concat(roots, gram.voids[block]) {
+			t.Set(block*gram.width+i/gram.width, block*gram.width+i%gram.width, value)
+		}
+	}
+	return t
+}
+
+// whiten returns T·H·Tᵀ.
+func whiten(t *mat.Dense, hessian *mat.SymDense) *mat.SymDense {
+	var product mat.Dense
+	product.Product(t, hessian, t.T())
+	return mat.NewSymDense(hessian.SymmetricDim(), product.RawMatrix().Data)
+}
+
+// Conditioning returns the ratio of the largest to the smallest non-zero
+// eigenvalue of mean(∇Q∇Qᵀ) over Q's head.
+func (r *Risk) Conditioning(w []float64) float64 {
+	gram := r.newHeadGram(r.Q, w)
+	return gram.largest / gram.smallest
 }
 
 // IsNetwork reports whether c is not linear in its parameters.

@@ -129,12 +129,19 @@ func compress(size int, norm directions) (result [][]float64) {
 		})
 		return result
 	}
-	sum, vector := mat.NewSymDense(size, nil), mat.NewVecDense(size, nil)
+	sum := mat.NewSymDense(size, nil)
 	norm(func(add func([]float64, float64)) {
-		vector.Zero()
-		add(vector.RawVector().Data, 1)
-		sum.SymRankOne(sum, 1, vector)
+		vector := make([]float64, size)
+		add(vector, 1)
+		sum.SymRankOne(sum, 1, mat.NewVecDense(size, vector))
+		if len(result) <= size {
+			result = append(result, vector)
+		}
 	})
+	if len(result) <= size {
+		return result
+	}
+	result = nil
 	var eigen mat.EigenSym
 	var vectors mat.Dense
 	if !eigen.Factorize(sum, true) {

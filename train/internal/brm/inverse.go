@@ -49,26 +49,35 @@ func (r *Risk) denseBlocks(at Point) (blocks, error) {
 	_, width := r.Zeta.Head()
 	hessian, cross := r.hessianBlocks(at, false)
 	r.addResponse(hessian, cross, at)
+	whitening := r.whitening(at.W)
 	var eigen mat.EigenSym
-	if !eigen.Factorize(hessian, true) {
+	if !eigen.Factorize(whiten(whitening, hessian), true) {
 		return blocks{}, ErrNoMinimum
 	}
-	var vectors mat.Dense
+	// The columns of axes, over the roots of their eigenvalues, give S⁺ = Σ xxᵀ,
+	// and then S = Σ (Sx)(Sx)ᵀ.
+	var vectors, axes, images mat.Dense
 	eigen.VectorsTo(&vectors)
+	axes.Mul(whitening.T(), &vectors)
+	images.Mul(hessian, &axes)
 	values := nonZero(eigen.Values(nil))
-	b := blocks{roots: make([][]float64, len(values))}
-	for k, value := range values {
-		b.roots[k] = make([]float64, len(position))
-		for i, at := range position {
-			if at >= 0 {
-				b.roots[k][i] = math.Sqrt(value) * vectors.At(at, size-len(values)+k)
+	columns := func(m *mat.Dense) (result [][]float64) {
+		for k, value := range values {
+			column := make([]float64, len(position))
+			for i, at := range position {
+				if at >= 0 {
+					column[i] = m.At(at, size-len(values)+k) / math.Sqrt(value)
+				}
 			}
+			result = append(result, column)
 		}
+		return result
 	}
+	b, inverseRoots := blocks{roots: columns(&images)}, columns(&axes)
 	b.solve = func(u []float64) ([]float64, error) {
 		x := make([]float64, len(u))
-		for k, root := range b.roots {
-			class.AddScaled(x, class.Dot(root, u)/(values[k]*values[k]), root)
+		for _, root := range inverseRoots {
+			class.AddScaled(x, class.Dot(root, u), root)
 		}
 		return x, nil
 	}

@@ -97,14 +97,15 @@ func (r *Risk) Concavity(dualRatio float64) float64 {
 // of rows, and again summed by block of ζ. The point's v is the best response.
 //
 // A group that makes up a share h of a block has fitted that share of its own
-// noise away, so its term is divided by 1 − h.
+// noise away, so its term is divided by 1 − h. Past a half, too little is left
+// to go by, and its rows count singly.
 func (r *Risk) Optimism(best Point, groups [][]int32) (byGroup, byBlock []float64) {
 	blocks, width := r.Zeta.Head()
 	gram, sample := r.dualGram(best.V), r.NewSample()
 	byGroup, byBlock = make([]float64, len(groups)), make([]float64, blocks)
 	sums, scale := make([]float64, blocks*width), 1/float64(r.Count)
 	var touched []int
-	leverage := make([]float64, blocks)
+	leverage, singly := make([]float64, blocks), make([]float64, blocks)
 	for i, rows := range groups {
 		touched = touched[:0]
 		for _, row := range rows {
@@ -113,13 +114,18 @@ func (r *Risk) Optimism(best Point, groups [][]int32) (byGroup, byBlock []float6
 				block, basis := sample.dual.Basis(sample.action)
 				class.AddScaled(sums[block*width:], scale*sample.Miss, basis)
 				touched = append(touched, block)
-				leverage[block] += scale * gram.solve(block, basis, nil) * float64(width) / float64(max(1, len(gram.roots[block])))
+				own := scale * gram.solve(block, basis, nil)
+				leverage[block] += own * float64(width) / float64(max(1, len(gram.roots[block])))
+				singly[block] += scale * own * sample.Miss * sample.Miss / max(0.5, 1-own)
 			}
 		}
 		slices.Sort(touched)
 		for _, block := range slices.Compact(touched) {
-			term := gram.solve(block, sums[block*width:][:width], nil) / max(1e-3, 1-leverage[block])
-			leverage[block] = 0
+			term := singly[block]
+			if leverage[block] <= 0.5 {
+				term = gram.solve(block, sums[block*width:][:width], nil) / (1 - leverage[block])
+			}
+			leverage[block], singly[block] = 0, 0
 			byGroup[i], byBlock[block] = byGroup[i]+term, byBlock[block]+term
 			clear(sums[block*width:][:width])
 		}
