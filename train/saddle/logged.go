@@ -1,0 +1,75 @@
+package saddle
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"ballast/datasets"
+)
+
+// Logged is a [Problem] whose samples are rows of a log. The package's own
+// problems are its only implementations.
+type Logged interface {
+	Problem
+	// Weights returns the regulariser's weights for n samples, with
+	// [Options.Weight] applied.
+	Weights(n int) Pair
+	// Population returns the law of the samples in a known model, or a
+	// [datasets.InputError] if the model does not fit the log.
+	Population(*datasets.Model) (Population, error)
+
+	// width is the length of a vector of statistics.
+	width() int
+	// add adds weight times what a table row, of the given cell, contributes to
+	// the statistics of its sample.
+	add(statistics []float64, cell int, row int32, weight float64)
+	// writeTables writes the CSV files that users take away.
+	writeTables(r *Result, dir string) error
+}
+
+// reading is how a problem is read from a table.
+type reading struct {
+	grouping datasets.Grouping
+	// read refuses a log that the problem cannot use.
+	read func(*datasets.Table, *datasets.Samples, Options) (Logged, []datasets.Warning, error)
+}
+
+var readings = map[string]reading{
+	// game
+
+	// average-reward
+
+	// policy-evaluation
+
+	// robust
+}
+
+// BuildSamples arranges a table as the samples of o.Problem, and draws their
+// neighbours.
+func BuildSamples(table *datasets.Table, o Options, neighbours datasets.NeighbourOptions) (*datasets.Samples, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	minCount := 1
+	if o.Problem == "average-reward" {
+		minCount = o.MinCount
+	}
+	return datasets.BuildSamples(table, readings[o.Problem].grouping, minCount, neighbours)
+}
+
+// rewardRange returns the declared range of the rewards, once the log is seen
+// to keep to it, or else the log's own.
+func rewardRange(table *datasets.Table, o Options) (low, high float64, err error) {
+	low, high = slices.Min(table.Reward), slices.Max(table.Reward)
+	switch {
+	case math.IsInf(high-low, 0):
+		err = &datasets.InputError{Problem: "the rewards span more than a floating-point number can hold", Remedy: "scale them down"}
+	case len(o.RewardRange) == 0:
+	case low < o.RewardRange[0] || high > o.RewardRange[1]:
+		err = datasets.BadSetting("analyze.reward_range", o.RewardRange, fmt.Sprintf("a range that holds the log's rewards, which run from %v to %v", low, high))
+	default:
+		low, high = o.RewardRange[0], o.RewardRange[1]
+	}
+	return low, high, err
+}
