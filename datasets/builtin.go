@@ -15,22 +15,27 @@ const (
 	simulationStream   = 0x73696d     // "sim"
 )
 
+// namedModels are the built-in models that take no seed.
+var namedModels = map[string]func() *Model{
+	"inventory": inventoryModel,
+
+	// game
+
+	// average-reward
+
+	// robust
+}
+
 // IsBuiltinModel reports whether [LoadModel] takes name as a built-in model
-// rather than a path. The built-in models are:
-//
-//   - inventory: a shop with stock levels 0 to 9, three order sizes and random
-//     demand.
-//   - random, random:SEED: 10 states and 3 actions, with Dirichlet(1)
-//     transitions and R[s][a] uniform in [0, 1]. The default seed is 1.
-//   - noisy, noisy:SEED: the same transitions, with R[s][a][s'] uniform in [0, 1].
+// rather than a path. docs/commands.md lists them.
 func IsBuiltinModel(name string) bool {
 	family, _, _ := strings.Cut(name, ":")
-	return name == "inventory" || family == "random" || family == "noisy"
+	return namedModels[name] != nil || family == "random" || family == "noisy"
 }
 
 func builtinModel(name string) (*Model, error) {
-	if name == "inventory" {
-		return inventoryModel(), nil
+	if build := namedModels[name]; build != nil {
+		return build(), nil
 	}
 	family, seedText, seeded := strings.Cut(name, ":")
 	if !seeded {
@@ -46,6 +51,8 @@ func builtinModel(name string) (*Model, error) {
 	return dirichletModel(seed, family == "noisy"), nil
 }
 
+// dirichletModel has 10 states and 3 actions, with Dirichlet(1) transitions and
+// rewards uniform in [0, 1], which if noisy depend on the next state.
 func dirichletModel(seed uint64, noisy bool) *Model {
 	const states, actions = 10, 3
 	random := rand.New(rand.NewPCG(seed, builtinModelStream))

@@ -22,6 +22,9 @@ type Columns struct {
 
 // Options say which logs to read and how. Start from [DefaultOptions].
 type Options struct {
+	// Problem is what the logs are read for. With "game" or "robust" every row is
+	// an episode of one step; all others read trajectories.
+	Problem string `json:"problem,omitempty"`
 	// Logs are files, folders and globs.
 	Logs    []string `json:"logs"`
 	Columns Columns  `json:"columns"`
