@@ -20,7 +20,7 @@ func ReadDecisions(ctx context.Context, o Options) (decisions *datasets.Table, s
 		return nil, 0, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	o.States, o.Progress = "discrete", nil
+	o.Problem, o.States, o.Progress = "", "discrete", nil
 	o.Columns.Reward, o.Columns.NextState, o.Columns.Propensity = "none", []string{"none"}, "none"
 	j, err := newJob(o, dir)
 	if err != nil {

@@ -189,15 +189,18 @@ func (p *pass) warnOfStates(s *Summary) {
 	for _, j := range p.output.constant {
 		s.warn("constant-feature", "the feature %q has the same value in every state, so nothing can be learned from it", p.output.parts[j])
 	}
+	if i := slices.IndexFunc(p.roles.State, roles.IsRowNumber); i >= 0 && p.roles.Spare {
+		s.warn("possible-identifier", "every spare column of numbers is taken for a feature, and so is %q; if it only tells rows apart, list the features in columns.state", p.roles.State[i])
+	}
 	if states := int64(len(p.decoder.States.Names)); states > 100 && 2*states > s.Transitions {
 		remedy := "leave identifiers and free text out of columns.state"
-		if p.guess.Discrete {
+		if p.guess.Discrete && p.options.Problem != "game" {
 			remedy = "if they are measurements, set ingest.states to continuous"
 		}
 		s.warn("states-hardly-repeat", "%d transitions hold %d different state labels, so little is known of each; %s", s.Transitions, states, remedy)
 	}
 	parts := p.decoder.Parts
-	if i := slices.IndexFunc(parts.Names, isAmount); i >= 0 && p.options.States != "discrete" {
+	if i := slices.IndexFunc(parts.Names, isAmount); i >= 0 && p.states() != "discrete" {
 		s.warn("numbers-as-labels", "the state holds text such as %q, which is read as a label; if it is a quantity, write it as a plain number like 1234.5", parts.Names[i])
 	}
 	if a, b := lookAlike(s.Actions); a != "" {

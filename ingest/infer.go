@@ -69,7 +69,7 @@ func (j *job) statedColumns() Columns {
 			*setting = j.shortList(columns)
 		}
 	}
-	if again, err := roles.Infer(j.names, roles.Settings(c), j.options.TimeLimit == 1); err != nil || !again.Equal(r) {
+	if again, err := j.infer(j.names, roles.Settings(c), j.options.TimeLimit == 1); err != nil || !again.Equal(r) {
 		return j.options.Columns
 	}
 	return c

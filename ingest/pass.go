@@ -60,6 +60,9 @@ func (p *pass) readAll(ctx context.Context) error {
 	if p.rowsRead == 0 {
 		return &datasets.InputError{File: p.files[0], Problem: "the log is empty: it has no rows of data", Remedy: "check the export, and the path in logs"}
 	}
+	if err := p.dropSpareText(); err != nil {
+		return inFile(p.files[0], err)
+	}
 	unordered := errors.Is(p.stopped, episodes.ErrUnordered)
 	if shape := p.survey.Shape(); p.shape == nil && (unordered || errors.Is(p.stopped, errWrongGuess) || !shape.Equal(p.guess)) {
 		p.shape, p.sorting = &shape, p.sorting || unordered && shape.Equal(p.guess)
@@ -83,13 +86,28 @@ func (p *pass) readAll(ctx context.Context) error {
 	return p.linker.Finish()
 }
 
+// dropSpareText starts over without the spare columns that hold no numbers.
+func (p *pass) dropSpareText() error {
+	if !p.roles.Spare {
+		return nil
+	}
+	for j, column := range p.roles.State {
+		p.notNumeric[column] = !p.survey.Numeric(j)
+	}
+	changed, err := p.assignRoles()
+	if changed {
+		return errAgain
+	}
+	return err
+}
+
 func (p *pass) readFile(ctx context.Context, index int) (err error) {
 	file, err := os.Open(p.files[index])
 	if err != nil {
 		return unreadable(p.files[index], err)
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	reader, err := formats.OpenFile(ctx, file, &p.bytesRead, p.settings.Relevant)
+	reader, err := formats.OpenFile(ctx, file, &p.bytesRead, p.relevant)
 	if errors.Is(err, formats.ErrEmpty) {
 		p.emptyFiles = append(p.emptyFiles, p.shortNames[index])
 		return nil
@@ -161,7 +179,7 @@ func (p *pass) take(batch *cells.Batch, file int) error {
 		// A column that the fill names may be yet to appear, so its error waits.
 		p.filler = rows.NewFiller(p.columns)
 		p.stopped = p.filler.Set(p.options.Fill)
-		p.survey = rows.NewSurvey(p.roles, p.options.States, p.options.TimeLimit)
+		p.survey = rows.NewSurvey(p.roles, p.states(), p.options.TimeLimit)
 	}
 	p.rowsRead += int64(batch.Len())
 	p.filler.Apply(batch)

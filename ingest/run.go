@@ -46,6 +46,12 @@ func newJob(o Options, dir string) (*job, error) {
 		return nil, err
 	}
 	j := &job{options: o, settings: roles.Settings(o.Columns), infer: roles.Infer, dir: dir, files: files, shortNames: shortNames(files)}
+	if j.oneStep = roles.OneStepProblems[o.Problem]; j.oneStep != nil {
+		j.options.TimeLimit, j.notNumeric = 1, make(map[string]bool)
+		j.infer = func(names []string, s roles.Settings, _ bool) (roles.Roles, error) {
+			return j.oneStep.Infer(names, s, j.notNumeric)
+		}
+	}
 	for _, file := range files {
 		info, err := os.Stat(file)
 		if err != nil {
@@ -67,7 +73,8 @@ func (j *job) run(ctx context.Context) (*pass, *Summary, error) {
 }
 
 // errAgain ends a pass that has changed the job's plan. Each change adds column
-// names, fixes the shape for them, or turns sorting on, so passes are few.
+// names, drops spare ones, fixes the shape for them, or turns sorting on, so
+// passes are few.
 var errAgain = errors.New("the logs must be read again")
 
 // job is what outlasts a pass over the logs: its inputs, and the plan so far.
@@ -75,6 +82,7 @@ type job struct {
 	options    Options
 	settings   roles.Settings
 	infer      func(names []string, s roles.Settings, oneStep bool) (roles.Roles, error)
+	oneStep    *roles.OneStep // nil for trajectories
 	dir        string
 	files      []string
 	shortNames []string
@@ -87,6 +95,7 @@ type job struct {
 	columns    []string    // those of roles
 	shape      *rows.Shape // nil until the whole log has been surveyed
 	sorting    bool
+	notNumeric map[string]bool // spare columns that proved to be no features
 }
 
 // learn adds column names, and reports whether that changed the roles.
@@ -105,12 +114,29 @@ func (j *job) learn(names []string) (changed bool, err error) {
 	for _, name := range j.names[before:] {
 		j.folded[roles.Fold(name)] = true
 	}
+	return j.assignRoles()
+}
+
+func (j *job) assignRoles() (changed bool, err error) {
 	found, err := j.infer(j.names, j.settings, j.options.TimeLimit == 1)
 	if err != nil || found.Equal(j.roles) {
 		return false, err
 	}
 	j.roles, j.columns, j.shape = found, found.Columns(), nil
 	return true, nil
+}
+
+// relevant reports whether a column of this name could take a role.
+func (j *job) relevant(name string) bool {
+	return j.settings.Relevant(name) || j.oneStep != nil && j.oneStep.Relevant(name)
+}
+
+// states returns the setting of that name, as far as the problem settles it.
+func (j *job) states() string {
+	if j.oneStep != nil && j.options.States == "auto" {
+		return j.oneStep.States(j.roles)
+	}
+	return j.options.States
 }
 
 // inFile completes an error that does not yet name its file.

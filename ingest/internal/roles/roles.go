@@ -28,6 +28,8 @@ type Roles struct {
 	Settings
 	// Start flags the first row of each episode, in a log with no episode column.
 	Start string
+	// Spare says that the state is whatever columns had no other role.
+	Spare bool
 }
 
 // Columns lists the columns in use, each once.
@@ -242,10 +244,7 @@ func (f *finder) family(key string, conventional [][]string) (columns, suffixes 
 func (f *finder) inferStates(r *Roles, s Settings) {
 	if len(s.State) == 0 {
 		// Whatever is named as a successor is never a part of the state.
-		successors := f.free(func(name string) bool {
-			return strings.HasSuffix(Fold(name), "_next") || strings.HasSuffix(Fold(name), "_prime") ||
-				slices.ContainsFunc(nextStateNames[0], func(base string) bool { _, ok := partOf(name, base); return ok })
-		})
+		successors := f.free(isSuccessor)
 		f.take(successors)
 		r.State, _ = f.family("state", stateNames)
 		for _, name := range successors {
@@ -259,6 +258,11 @@ func (f *finder) inferStates(r *Roles, s Settings) {
 		f.fail("list matching columns in columns.state and columns.next_state, or set columns.next_state to [none]",
 			"the state is %s, and the next state %s does not match it", List(r.State), List(r.NextState))
 	}
+}
+
+func isSuccessor(name string) bool {
+	return strings.HasSuffix(Fold(name), "_next") || strings.HasSuffix(Fold(name), "_prime") ||
+		slices.ContainsFunc(nextStateNames[0], func(base string) bool { _, ok := partOf(name, base); return ok })
 }
 
 // successors pairs each state column with its next value, by name: speed with

@@ -148,6 +148,9 @@ func (s *Survey) Shape() Shape {
 	return shape
 }
 
+// Numeric reports whether column j of the state has held mostly numbers.
+func (s *Survey) Numeric(j int) bool { return s.state[j].numbers > 0 && !s.state[j].categorical() }
+
 func (s *Survey) steps() Steps {
 	switch {
 	case s.places.step == absent:
