@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"ballast/analyze/internal/moments"
 	"ballast/datasets"
 	"ballast/datasets/store"
 	"ballast/train"
@@ -177,7 +178,7 @@ func TestCalibration(t *testing.T) {
 			return covered
 		}
 		overTruth := func(name string, truth func(trial) float64) string {
-			trueMean, standardError := meanAndError(column(trials, truth))
+			trueMean, standardError := moments.MeanAndError(column(trials, truth))
 			ratio, noise := stat.Mean(column(trials, func(t trial) float64 { return t.value(name) }), nil)/trueMean, math.Abs(standardError/trueMean)
 			if math.Abs(1/ratio-1) > 0.25+4*noise/ratio || full && (math.Abs(ratio-1) > 0.25 || noise > 0.05) {
 				t.Errorf("%s: %s is %.2f of the truth, which is known to %.0f%%", s.name, name, ratio, 100*noise)

@@ -29,8 +29,8 @@ func (a *analysis) certify(ctx context.Context) error {
 	a.results.WeakestPairs = []PairBound{}
 	lowest, highest, why := a.rewardRange()
 	if why != "" {
-		a.set("msbe_certificate", missing(Certificate, why))
-		a.set("policy_loss_certificate", missing(Certificate, why))
+		a.set("msbe_certificate", Certificate.Missing(why))
+		a.set("policy_loss_certificate", Certificate.Missing(why))
 		return nil
 	}
 	o, actions := a.Training.Options, len(a.Table.Actions)
@@ -83,8 +83,8 @@ func (a *analysis) certify(ctx context.Context) error {
 	if loss > (highest-lowest+o.Temperature*math.Log(float64(actions)))/(1-o.Discount) {
 		empty, lossNote = append(empty, "the policy's loss"), lossNote+" That says nothing: no policy can lose more."
 	}
-	a.set("msbe_certificate", number(Certificate, squares/rows, msbeNote+terms))
-	a.set("policy_loss_certificate", number(Certificate, loss, lossNote+terms))
+	a.set("msbe_certificate", Certificate.Of(squares/rows, msbeNote+terms))
+	a.set("policy_loss_certificate", Certificate.Of(loss, lossNote+terms))
 	if len(empty) > 0 {
 		a.warn("certificate-empty", "The log has too few visits to certify %s. The weakest pairs are %s. Log more of them, or raise train.min_count.",
 			strings.Join(empty, " or "), strings.Join(blamed, ", "))

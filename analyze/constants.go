@@ -31,9 +31,9 @@ func (a *analysis) constants(ctx context.Context) error {
 	a.set("G", extreme(slices.Max, steep, "The largest gradient of a single row."+rangeNote))
 	switch rho := slices.Min(concave); {
 	case math.IsNaN(rho):
-		a.set("rho", missing(Estimate, "The objective is not concave in the weights of a network ζ."))
+		a.set("rho", Estimate.Missing("The objective is not concave in the weights of a network ζ."))
 	case rho == 0:
-		a.set("rho", estimate(0, 0, 0, "The objective is flat in part of ζ, such as a pair never seen, so it is not strongly concave."))
+		a.set("rho", Estimated(0, 0, 0, "The objective is flat in part of ζ, such as a pair never seen, so it is not strongly concave."))
 	default:
 		a.set("rho", extreme(slices.Min, concave, "Strong concavity in ζ, set by the rarest pair or feature. It is the same all along the path."))
 	}
@@ -43,9 +43,9 @@ func (a *analysis) constants(ctx context.Context) error {
 // extreme returns the largest or smallest of the values, with their range.
 func extreme(pick func([]float64) float64, values []float64, note string) Quantity {
 	if len(values) == 0 {
-		return missing(Estimate, "The run never left the optimum, so there was nothing to measure.")
+		return Estimate.Missing("The run never left the optimum, so there was nothing to measure.")
 	}
-	return estimate(pick(values), slices.Min(values), slices.Max(values), note)
+	return Estimated(pick(values), slices.Min(values), slices.Max(values), note)
 }
 
 // growthConstants measures μ_PL = ‖∇Φ‖²/(2(Φ − Φ*)) and μ_QG = 2(Φ − Φ*)/‖w − w*‖².
@@ -64,7 +64,7 @@ func (a *analysis) growthConstants(ctx context.Context) error {
 	const plNote, qgNote = "The Polyak-Łojasiewicz constant of the empirical MSBE.", "The quadratic growth of the empirical MSBE."
 	if a.optimum == nil {
 		a.set("mu_pl", extreme(slices.Min, pl, plNote+" Its minimum is taken as 0."+rangeNote))
-		a.set("mu_qg", missing(Estimate, "Quadratic growth is measured from the optimum, which is unknown."))
+		a.set("mu_qg", Estimate.Missing("Quadratic growth is measured from the optimum, which is unknown."))
 		return nil
 	}
 	flattest, exact := a.risk.Flatness(*a.optimum)

@@ -77,22 +77,22 @@ func (a *analysis) setRisks(last pathPoint, why error) {
 	switch {
 	case o.DualModel == "mlp":
 		ceiling = max(last.phi, a.meanSquaredTD)
-		a.set("empirical_msbe", estimate(last.phi, last.phi, ceiling,
+		a.set("empirical_msbe", Estimated(last.phi, last.phi, ceiling,
 			projected+" Only ζ's last layer is refitted. The interval is a bracket, up to the mean squared TD error."))
-		a.set("dual_gap", estimate(last.dualGap, last.dualGap, last.dualGap+ceiling-last.phi,
+		a.set("dual_gap", Estimated(last.dualGap, last.dualGap, last.dualGap+ceiling-last.phi,
 			"What a refit of ζ's last layer adds to the objective. The interval is a bracket."))
 	case o.DualModel == "linear":
-		a.set("empirical_msbe", number(Exact, last.phi, projected))
+		a.set("empirical_msbe", Exact.Of(last.phi, projected))
 	case o.Loss == "paper":
-		a.set("empirical_msbe", number(Exact, last.phi, "The paper's objective at the best ζ: the training MSBE if each pair has a single reward."))
+		a.set("empirical_msbe", Exact.Of(last.phi, "The paper's objective at the best ζ: the training MSBE if each pair has a single reward."))
 	default:
-		a.set("empirical_msbe", number(Exact, last.phi, "The mean squared Bellman residual on the training data."))
+		a.set("empirical_msbe", Exact.Of(last.phi, "The mean squared Bellman residual on the training data."))
 	}
 	if o.DualModel != "mlp" {
-		a.set("dual_gap", number(Exact, last.dualGap, "How far ζ is from its best response to Q, in units of the objective."))
+		a.set("dual_gap", Exact.Of(last.dualGap, "How far ζ is from its best response to Q, in units of the objective."))
 	}
 	if a.optimum == nil {
-		a.set("optimization_error", estimate(a.excess(last), 0, max(0, ceiling),
+		a.set("optimization_error", Estimated(a.excess(last), 0, max(0, ceiling),
 			fmt.Sprintf("The optimum is unknown (%v), so it is taken as 0. The interval is a bracket.", why)))
 		return
 	}
@@ -100,7 +100,7 @@ func (a *analysis) setRisks(last pathPoint, why error) {
 	if o.Model != "tabular" {
 		note = "The empirical MSBE less the lowest minimum that Newton's method finds from the start and from the end of the run."
 	}
-	a.set("optimization_error", number(Exact, a.excess(last), note))
+	a.set("optimization_error", Exact.Of(a.excess(last), note))
 	rows := spread(a.Neighbours.Training, 100_000)
 	reached, _ := a.objective.AtRows(a.final.W, rows)
 	optimal, _ := a.objective.AtRows(a.optimum.W, rows)
@@ -112,7 +112,7 @@ func (a *analysis) setRisks(last pathPoint, why error) {
 		}
 	}
 	a.qSpread = highest - lowest
-	a.set("optimization_error_q", number(Exact, farthest, "The largest difference between Q and the exact solver's, on the training rows (at most 100,000 of them)."))
+	a.set("optimization_error_q", Exact.Of(farthest, "The largest difference between Q and the exact solver's, on the training rows (at most 100,000 of them)."))
 }
 
 // judge calls a run converged when it has removed nine tenths of its initial

@@ -123,11 +123,11 @@ func (a *analysis) weighUnseenStates(ctx context.Context, unseen []bool) error {
 	_, policy := a.objective.Tabulate(a.final.W)
 	weight, err := train.PolicyValue(ctx, model, policy, o.Discount)
 	if err != nil {
-		a.set("unseen_weight", missing(Exact, "The policy's evaluation on the training frequencies did not settle."))
+		a.set("unseen_weight", Exact.Missing("The policy's evaluation on the training frequencies did not settle."))
 		return nil
 	}
 	weight = max(0, weight/starts)
-	a.set("unseen_weight", number(Exact, weight, fmt.Sprintf(
+	a.set("unseen_weight", Exact.Of(weight, fmt.Sprintf(
 		"The weight, in the value of an episode's start, of the value %.4g assumed for states never acted in.", *o.UnseenValue)))
 	if weight > 0.01 {
 		a.warn("unseen-states", "%.0f%% of the policy's value is the value %.4g assumed for the %d states never acted in. "+

@@ -12,7 +12,7 @@ func (a *analysis) diagnose(context.Context) error {
 	sampling, known := a.value("sampling_error")
 	if !known {
 		d.Advice = "The error cannot be split into its parts. " + a.results.Quantities["sampling_error"].Note
-		a.set("n_needed", missing(Estimate, "It needs the sampling error."))
+		a.set("n_needed", Estimate.Missing("It needs the sampling error."))
 		return nil
 	}
 	if sampling <= a.roundingError() {
@@ -33,7 +33,7 @@ func (a *analysis) diagnose(context.Context) error {
 	case left >= sampling && a.optimum == nil:
 		d.Advice = "The error is above the noise in the data, but with no known optimum, unfinished training cannot be told from the model's own limit. " +
 			a.remedy(left) + " If the error has stopped falling, try a larger model."
-		a.set("n_needed", missing(Estimate, "It needs a run whose error is down to the noise."))
+		a.set("n_needed", Estimate.Missing("It needs a run whose error is down to the noise."))
 		return nil
 	case left >= max(sampling, approximation) && a.results.Convergence.Status == Converged:
 		d.Dominant, d.Advice = "optimisation", "What little error is left is mostly from training, and is under a hundred-thousandth of what it was."
@@ -58,11 +58,11 @@ func (a *analysis) diagnose(context.Context) error {
 func (a *analysis) sizeForTarget(approximation float64, visible bool) {
 	sampling := a.results.Quantities["sampling_error"]
 	if *sampling.Value <= a.roundingError() {
-		a.set("n_needed", missing(Estimate, "The data show no noise that more of it would lower."))
+		a.set("n_needed", Estimate.Missing("The data show no noise that more of it would lower."))
 		return
 	}
 	if *sampling.Low <= 0 {
-		a.set("n_needed", missing(Estimate, "The sampling error is too uncertain: its interval reaches 0."))
+		a.set("n_needed", Estimate.Missing("The sampling error is too uncertain: its interval reaches 0."))
 		return
 	}
 	target, note := a.options.TargetError, "From analyze.target_error."
@@ -70,9 +70,9 @@ func (a *analysis) sizeForTarget(approximation float64, visible bool) {
 		target = approximation + math.Pow(10, math.Floor(math.Log10(*sampling.Value/2)))
 		note = "The model's own limit plus a power of ten below the sampling error. Set analyze.target_error to choose another."
 	}
-	a.set("target_error", number(Exact, target, note))
+	a.set("target_error", Exact.Of(target, note))
 	if target <= approximation {
-		a.set("n_needed", missing(Estimate, "No amount of data reaches the target, which is below the model's own limit."))
+		a.set("n_needed", Estimate.Missing("No amount of data reaches the target, which is below the model's own limit."))
 		return
 	}
 	note = "The training transitions at which a converged run is expected to reach the target error, with the same coverage."
@@ -80,7 +80,7 @@ func (a *analysis) sizeForTarget(approximation float64, visible bool) {
 		note += " The model's own limit comes on top."
 	}
 	scale := float64(a.results.N) / (target - approximation)
-	a.set("n_needed", estimate(math.Ceil(scale**sampling.Value), math.Ceil(scale**sampling.Low), math.Ceil(scale**sampling.High), note))
+	a.set("n_needed", Estimated(math.Ceil(scale**sampling.Value), math.Ceil(scale**sampling.Low), math.Ceil(scale**sampling.High), note))
 }
 
 // roundingError is the size of error that floating-point arithmetic alone leaves.

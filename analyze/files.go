@@ -2,21 +2,17 @@ package analyze
 
 import (
 	"errors"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
 
+	"ballast/analyze/internal/resultfile"
 	"ballast/datasets/store"
 )
 
 // write stores results.json, and its curves and tables beside it as CSV.
 func (r *Results) write(dir string) error {
-	quantities := [][]string{{"name", "value", "low", "high", "kind", "note"}}
-	for _, name := range slices.Sorted(maps.Keys(r.Quantities)) {
-		q := r.Quantities[name]
-		quantities = append(quantities, []string{name, cell(q.Value), cell(q.Low), cell(q.High), string(q.Kind), store.Text(q.Note)})
-	}
+	cell := resultfile.Cell
 	convergence := [][]string{{"step", "empirical_msbe", "optimization_error", "dual_gap", "true_msbe", "lyapunov", "fitted"}}
 	for _, p := range r.Convergence.Path {
 		convergence = append(convergence, []string{
@@ -43,8 +39,8 @@ func (r *Results) write(dir string) error {
 	return errors.Join(
 		store.WriteCSV(filepath.Join(dir, "conditions.csv"), conditions),
 		store.WriteCSV(filepath.Join(dir, "influential.csv"), influential),
-		store.WriteJSON(filepath.Join(dir, resultsFile), r),
-		store.WriteCSV(filepath.Join(dir, "quantities.csv"), quantities),
+		store.WriteJSON(filepath.Join(dir, resultfile.Name), r),
+		store.WriteCSV(filepath.Join(dir, "quantities.csv"), r.Rows()),
 		store.WriteCSV(filepath.Join(dir, "convergence.csv"), convergence),
 		store.WriteCSV(filepath.Join(dir, "stability_by_size.csv"), stabilityRows("n", r.Stability.BySize)),
 		store.WriteCSV(filepath.Join(dir, "stability_by_step.csv"), stabilityRows("step", r.Stability.ByStep)),
@@ -60,11 +56,4 @@ func stabilityRows(x string, points []StabilityPoint) [][]string {
 		})
 	}
 	return rows
-}
-
-func cell(x *float64) string {
-	if x == nil {
-		return ""
-	}
-	return store.Number(*x)
 }

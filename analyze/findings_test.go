@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"ballast/analyze/internal/moments"
 	"ballast/datasets"
 	"ballast/train"
 )
@@ -82,7 +83,7 @@ func TestTheSizeNeededReachesTheTarget(t *testing.T) {
 		}.run(t).value("true_msbe"))
 	}
 	// Each is about a χ² on 30 degrees over 30, so their mean is good to a tenth.
-	if mean, _ := meanAndError(errors); mean < 0.6e-4 || mean > 1.4e-4 {
+	if mean, _ := moments.MeanAndError(errors); mean < 0.6e-4 || mean > 1.4e-4 {
 		t.Errorf("with %v rows the error is %v", needed, mean)
 	}
 }
@@ -133,7 +134,7 @@ func TestWeakRiskInClosedForm(t *testing.T) {
 }
 
 func TestLemma2FitRecoversItsConstants(t *testing.T) {
-	a := &analysis{results: &Results{Quantities: map[string]Quantity{}}, Input: Input{Training: &train.Result{Options: train.Options{Steps: 1e6}}}}
+	a := &analysis{results: &Results{Summary: Summary{Quantities: map[string]Quantity{}}}, Input: Input{Training: &train.Result{Options: train.Options{Steps: 1e6}}}}
 	var path []PathPoint
 	for step := int64(1); step <= 1e6; step *= 3 {
 		path = append(path, PathPoint{Step: step, OptimizationError: 5 / (2000 + float64(step))})

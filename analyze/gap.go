@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"ballast/analyze/internal/moments"
 	"ballast/train"
 )
 
@@ -38,7 +39,7 @@ func sumOf(x float64, xs []float64, y float64, ys []float64) sum {
 	for i := range terms {
 		terms[i] = x*xs[i] + y*ys[i]
 	}
-	mean, standardError := meanAndError(terms)
+	mean, standardError := moments.MeanAndError(terms)
 	return sum{mean * float64(len(terms)), standardError * float64(len(terms)), len(terms) - 1}
 }
 
@@ -47,10 +48,10 @@ func (s sum) plus(scale float64, other sum) sum {
 	return sum{s.value + scale*other.value, math.Hypot(s.standardError, scale*other.standardError), min(s.freedom, other.freedom)}
 }
 
-func (s sum) margin() float64 { return tQuantile(s.freedom) * s.standardError }
+func (s sum) margin() float64 { return moments.TQuantile(s.freedom) * s.standardError }
 
 func (s sum) quantity(note string) Quantity {
-	return estimate(s.value, s.value-s.margin(), s.value+s.margin(), note)
+	return Estimated(s.value, s.value-s.margin(), s.value+s.margin(), note)
 }
 
 // expectedErrors estimates the generalization gap and the parts of the error.
@@ -58,7 +59,7 @@ func (a *analysis) expectedErrors(ctx context.Context) error {
 	names := []string{"generalization_gap", "excess_risk", "sampling_error", "approximation_error", "theorem7_missing_term"}
 	if why := a.tooLittleData(); why != "" {
 		for _, name := range names {
-			a.set(name, missing(Estimate, why))
+			a.set(name, Estimate.Missing(why))
 		}
 		return nil
 	}
@@ -80,7 +81,7 @@ func (a *analysis) expectedErrors(ctx context.Context) error {
 	if fits != nil {
 		sampling = sumOf(0.5, fits, 0, fits)
 		gap := sumOf(1, fits, -1, optimisms)
-		a.set("generalization_gap", estimate(gap.value, gap.value-gap.margin()-a.unfitted(sampling), gap.value+gap.margin(),
+		a.set("generalization_gap", Estimated(gap.value, gap.value-gap.margin()-a.unfitted(sampling), gap.value+gap.margin(),
 			fmt.Sprintf("The true risk less the empirical one, from the trace formula over %d %ss.", len(fits), a.results.Data.Unit)+gapNote))
 	}
 	if fits == nil || a.results.Convergence.Status == NotConverged {
@@ -88,12 +89,12 @@ func (a *analysis) expectedErrors(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if a.set("generalization_gap", missing(Estimate, why)); why == "" {
+		if a.set("generalization_gap", Estimate.Missing(why)); why == "" {
 			a.set("generalization_gap", gap.quantity("The true risk less the empirical one, from the coupled runs."+gapNote+a.rowCaveat()))
 		}
 		if fits == nil && why != "" {
 			for _, name := range names[1:4] {
-				a.set(name, missing(Estimate, why))
+				a.set(name, Estimate.Missing(why))
 			}
 			return nil
 		}
@@ -237,11 +238,11 @@ func (a *analysis) unfitted(sampling sum) float64 {
 // setExcess gives the sampling error, and the excess risk of this very log, which
 // is a sum of so many squared normal errors.
 func (a *analysis) setExcess(sampling sum, directions float64, scope string) {
-	a.set("sampling_error", estimate(sampling.value, max(0, sampling.value-sampling.margin()), sampling.value+sampling.margin(),
+	a.set("sampling_error", Estimated(sampling.value, max(0, sampling.value-sampling.margin()), sampling.value+sampling.margin(),
 		"The error that noise in the data leaves at the optimum, on average over logs of this size. It falls as 1/n."+scope))
 	left := a.results.Quantities["optimization_error"]
 	if left.Value == nil {
-		a.set("excess_risk", missing(Estimate, left.Note))
+		a.set("excess_risk", Estimate.Missing(left.Note))
 		return
 	}
 	if !(directions >= 1) {
@@ -263,7 +264,7 @@ func (a *analysis) setExcess(sampling sum, directions float64, scope string) {
 		low, high = max(0, low-*left.Value), high+*left.High-*left.Value
 		note = "The sampling error plus the optimisation error. The optimum is unknown, so the interval is a wide bracket."
 	}
-	a.set("excess_risk", estimate(mean, low, high, note+scope))
+	a.set("excess_risk", Estimated(mean, low, high, note+scope))
 }
 
 // setApproximation estimates the least MSBE in the class of Q. The empirical
@@ -272,18 +273,18 @@ func (a *analysis) setApproximation(fits, optimisms []float64) {
 	o := a.Training.Options
 	switch {
 	case o.Model == "tabular":
-		a.set("approximation_error", number(Exact, 0, "A table can represent any Q on the pairs that it covers."))
+		a.set("approximation_error", Exact.Of(0, "A table can represent any Q on the pairs that it covers."))
 	case a.results.Training.Projected:
-		a.set("approximation_error", missing(Estimate, "It cannot be seen, since ζ is not a table. The held-out bracket's upper end bounds it."))
+		a.set("approximation_error", Estimate.Missing("It cannot be seen, since ζ is not a table. The held-out bracket's upper end bounds it."))
 	case fits == nil || o.Loss == "paper":
-		a.set("approximation_error", missing(Estimate, "It needs the target loss and a known optimum."))
+		a.set("approximation_error", Estimate.Missing("It needs the target loss and a known optimum."))
 	default:
 		_, margin := a.meanOverUnits(a.Neighbours.Training, a.objective.Losses(*a.optimum, a.Neighbours.Training))
 		bias := sumOf(0.5, fits, -1, optimisms)
 		// Near 0 the margin vanishes, and the minimum varies as a χ² of that bias.
 		margin = math.Hypot(margin, bias.margin()) + math.Abs(bias.value)/2
 		value := a.minimum + bias.value
-		a.set("approximation_error", estimate(max(0, value), max(0, value-margin), max(0, value)+margin,
+		a.set("approximation_error", Estimated(max(0, value), max(0, value-margin), max(0, value)+margin,
 			"The least MSBE that these features allow, however much data there is."))
 	}
 }

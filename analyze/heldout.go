@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
+
+	"ballast/analyze/internal/moments"
 )
 
 // With fewer independent units than this, an interval would be a guess.
@@ -14,9 +16,9 @@ func (a *analysis) heldOut(context.Context) error {
 	data := a.results.Data
 	switch {
 	case data.HeldOut == 0:
-		a.set("heldout_msbe", missing(Estimate, "Nothing was held out."))
+		a.set("heldout_msbe", Estimate.Missing("Nothing was held out."))
 	case data.HeldOutUnits < fewestUnits:
-		a.set("heldout_msbe", missing(Estimate, fmt.Sprintf(
+		a.set("heldout_msbe", Estimate.Missing(fmt.Sprintf(
 			"An interval needs %d held-out %ss, and there are %d. Raise neighbours.holdout, or log more.", fewestUnits, data.Unit, data.HeldOutUnits)))
 	case a.Table.Discrete():
 		a.heldOutByCell()
@@ -115,7 +117,7 @@ func (a *analysis) heldOutByCell() {
 	unused, unit := 1-used/float64(len(rows)), a.results.Data.Unit
 	why := fmt.Sprintf("%.2g%% of the held-out rows are on masked pairs, or on pairs that no other held-out %s visits", 100*unused, unit)
 	if unused > 0.5 || len(leftOut) < fewestUnits {
-		a.set("heldout_msbe", missing(Estimate, "Too little can be scored: "+why+". Log more, or raise neighbours.holdout."))
+		a.set("heldout_msbe", Estimate.Missing("Too little can be scored: "+why+". Log more, or raise neighbours.holdout."))
 		return
 	}
 	note := fmt.Sprintf("Unbiased, so it can be negative: the mean product of TD errors from different %ss, pair by pair. Jackknife over %d %ss.", unit, len(leftOut), unit)
@@ -137,9 +139,9 @@ func (a *analysis) heldOutByCell() {
 	}
 	// With few pairs, all of whose mean errors are near 0, the jackknife collapses.
 	// The products of noise vary by this much even then.
-	margin := max(jackknifeMargin(leftOut), tQuantile(len(leftOut)-1)*math.Sqrt(leastVariance))
+	margin := max(moments.JackknifeMargin(leftOut), moments.TQuantile(len(leftOut)-1)*math.Sqrt(leastVariance))
 	high := max(value+margin, (used*(value+margin)+loneTotal)/(used+loneRows))
-	a.set("heldout_msbe", estimate(value, value-margin, high, note))
+	a.set("heldout_msbe", Estimated(value, value-margin, high, note))
 }
 
 // heldOutBracket serves continuous states, where no cell repeats. A ζ fitted on
@@ -154,7 +156,7 @@ func (a *analysis) heldOutBracket() {
 	}
 	lower, lowerMargin := a.meanOverUnits(rows, objective.Losses(fitted, rows))
 	upper, upperMargin := a.meanOverUnits(rows, squares)
-	a.set("heldout_msbe", estimate(upper, min(upper, max(0, lower-lowerMargin)), upper+upperMargin, fmt.Sprintf(
+	a.set("heldout_msbe", Estimated(upper, min(upper, max(0, lower-lowerMargin)), upper+upperMargin, fmt.Sprintf(
 		"A bracket, since continuous states never repeat. The value is its upper end, the mean squared TD error, which includes the noise of transitions. "+
 			"The lower end, %.3g, is what a ζ fitted on the training data can see. The interval widens both ends for sampling error.", lower)))
 }
@@ -173,5 +175,5 @@ func (a *analysis) meanOverUnits(rows []int32, values []float64) (mean, margin f
 		}
 		leftOut = append(leftOut, rest/float64(len(rows)-(to-from)))
 	}
-	return total / float64(len(rows)), jackknifeMargin(leftOut)
+	return total / float64(len(rows)), moments.JackknifeMargin(leftOut)
 }

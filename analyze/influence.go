@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"ballast/analyze/internal/moments"
 	"ballast/datasets/store"
 	"ballast/train"
 )
@@ -91,8 +92,8 @@ func (a *analysis) influence(ctx context.Context) error {
 }
 
 func (a *analysis) withoutInfluenceCheck(why string) {
-	a.set("influence_correlation", missing(Estimate, why))
-	a.set("influence_ratio", missing(Estimate, why))
+	a.set("influence_correlation", Estimate.Missing(why))
+	a.set("influence_ratio", Estimate.Missing(why))
 }
 
 func (a *analysis) measureEffects(ctx context.Context, influence *train.Influence) error {
@@ -142,17 +143,17 @@ func (a *analysis) checkInfluence(influence *train.Influence) {
 	if a.results.Convergence.Status == NotConverged {
 		note += " Influence describes the optimum, which this run has not reached."
 	}
-	a.set("influence_correlation", estimate(correlation, min(correlation, math.Tanh(z-margin)), max(correlation, math.Tanh(z+margin)), note))
+	a.set("influence_correlation", Estimated(correlation, min(correlation, math.Tanh(z-margin)), max(correlation, math.Tanh(z+margin)), note))
 
-	meanPredicted, _ := meanAndError(predicted)
-	meanRetrained, _ := meanAndError(retrained)
+	meanPredicted, _ := moments.MeanAndError(predicted)
+	meanRetrained, _ := moments.MeanAndError(retrained)
 	ratio, misses := meanPredicted/meanRetrained, make([]float64, len(predicted))
 	for i := range misses {
 		misses[i] = (predicted[i] - ratio*retrained[i]) / meanRetrained
 	}
-	_, standardError := meanAndError(misses)
-	margin = tQuantile(len(misses)-1) * standardError
-	a.set("influence_ratio", estimate(ratio, ratio-margin, ratio+margin, "The mean predicted distance over the mean real one."))
+	_, standardError := moments.MeanAndError(misses)
+	margin = moments.TQuantile(len(misses)-1) * standardError
+	a.set("influence_ratio", Estimated(ratio, ratio-margin, ratio+margin, "The mean predicted distance over the mean real one."))
 	if correlation < 0.95 || ratio < 2.0/3 || ratio > 1.5 {
 		a.warn("influence-inexact", "Influence matches real retraining only roughly here (correlation %.2f, ratio %.2g). "+
 			"It is a first-order prediction at the optimum, and fails on rare pairs and unfinished runs.", correlation, ratio)

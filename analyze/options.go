@@ -24,13 +24,18 @@ type Options struct {
 	// TargetError is the error for which n_needed is given. Zero takes the power
 	// of ten below the sampling error.
 	TargetError float64
+	// Datasets is the number drawn from Truth, at each size, to measure how a
+	// saddle point generalizes. Zero takes up to 200, by their cost.
+	Datasets int
+	// Seed seeds those draws.
+	Seed uint64
 
 	// Progress, if set, is told how much of the work is done.
 	Progress func(done, total int64) `json:"-"`
 }
 
 // DefaultOptions returns the documented defaults.
-func DefaultOptions() Options { return Options{Policy: "soft", CVar: 1, Delta: 0.05} }
+func DefaultOptions() Options { return Options{Policy: "soft", CVar: 1, Delta: 0.05, Seed: 1} }
 
 // Validate returns a [datasets.InputError] for the first option out of range.
 func (o Options) Validate() error {
@@ -47,6 +52,8 @@ func (o Options) Validate() error {
 		return datasets.BadSetting("analyze.delta", o.Delta, "a probability in (0, 1), such as 0.05")
 	case !(o.TargetError >= 0) || !finite(o.TargetError):
 		return datasets.BadSetting("analyze.target_error", o.TargetError, "auto or a positive number")
+	case o.Datasets != 0 && (o.Datasets < 10 || o.Datasets > 1_000_000):
+		return datasets.BadSetting("analyze.datasets", o.Datasets, "auto, or a count from 10 to a million")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"ballast/analyze/internal/moments"
 	"ballast/train"
 )
 
@@ -13,12 +14,12 @@ import (
 func (a *analysis) potential(context.Context) error {
 	path := a.results.Convergence.Path
 	if values, why := a.need("L", "rho"); why != "" {
-		a.set("lyapunov", missing(Exact, why))
-		a.set("lyapunov_alpha", missing(Paper, why))
+		a.set("lyapunov", Exact.Missing(why))
+		a.set("lyapunov_alpha", Paper.Missing(why))
 	} else {
 		alpha, last := Constants{L: values[0], Rho: values[1]}.SmallestAlpha(), a.path[len(a.path)-1]
-		a.set("lyapunov_alpha", number(Paper, alpha, "4L²/ρ², the least weight of the dual gap that the paper allows."))
-		a.set("lyapunov", number(Exact, a.excess(last)+alpha*last.dualGap, "Ψ: the optimisation error plus α times the dual gap."))
+		a.set("lyapunov_alpha", Paper.Of(alpha, "4L²/ρ², the least weight of the dual gap that the paper allows."))
+		a.set("lyapunov", Exact.Of(a.excess(last)+alpha*last.dualGap, "Ψ: the optimisation error plus α times the dual gap."))
 		for i, p := range path {
 			if potential := p.OptimizationError + alpha*p.DualGap; finite(potential) {
 				path[i].Lyapunov = &potential
@@ -40,8 +41,8 @@ func (a *analysis) fitLemma2(path []PathPoint) {
 	points := slices.DeleteFunc(slices.Clone(path), func(p PathPoint) bool { return p.OptimizationError <= a.roundingError() })
 	if len(points) < fewestUnits {
 		const why = "There are too few points with a known optimisation error to fit."
-		a.set("lemma2_d1", missing(Estimate, why))
-		a.set("lemma2_d2", missing(Estimate, why))
+		a.set("lemma2_d1", Estimate.Missing(why))
+		a.set("lemma2_d2", Estimate.Missing(why))
 		return
 	}
 	type fit struct{ d1, d2, least, most, misfit float64 }
@@ -51,7 +52,7 @@ func (a *analysis) fitLemma2(path []PathPoint) {
 		for i, p := range points {
 			logs[i] = math.Log(p.OptimizationError * (d2 + float64(p.Step)))
 		}
-		mean, standardError := meanAndError(logs)
+		mean, standardError := moments.MeanAndError(logs)
 		fits = append(fits, fit{math.Exp(mean), d2, math.Exp(slices.Min(logs)), math.Exp(slices.Max(logs)), standardError * standardError})
 	}
 	best := fits[0]
@@ -60,11 +61,11 @@ func (a *analysis) fitLemma2(path []PathPoint) {
 			best = f
 		}
 	}
-	t := tQuantile(len(points) - 2)
+	t := moments.TQuantile(len(points) - 2)
 	fits = slices.DeleteFunc(fits, func(f fit) bool { return f.misfit > best.misfit*(1+t*t/float64(len(points)-2)) })
-	a.set("lemma2_d1", estimate(best.d1, min(best.d1, best.least), max(best.d1, best.most),
+	a.set("lemma2_d1", Estimated(best.d1, min(best.d1, best.least), max(best.d1, best.most),
 		"Lemma 2's d1/(d2 + T), fitted to the optimisation error. The interval is a range: with its upper end, the curve lies above the whole run."))
-	a.set("lemma2_d2", estimate(best.d2, fits[0].d2, fits[len(fits)-1].d2, "The interval is the range of values that fit about as well."))
+	a.set("lemma2_d2", Estimated(best.d2, fits[0].d2, fits[len(fits)-1].d2, "The interval is the range of values that fit about as well."))
 	for i, p := range path {
 		fitted := best.d1 / (best.d2 + float64(p.Step))
 		path[i].Fitted = &fitted
@@ -77,9 +78,9 @@ func (a *analysis) tangentKernel() {
 	start := a.path[0].Point
 	first, _ := a.risk.TangentKernel(start.W) // the last layer starts at 0, so only it counts here
 	last, pairs := a.risk.TangentKernel(a.final.W)
-	a.set("ntk_eigenvalue", estimate(last, min(first, last), max(first, last), fmt.Sprintf(
+	a.set("ntk_eigenvalue", Estimated(last, min(first, last), max(first, last), fmt.Sprintf(
 		"The smallest eigenvalue of Q's tangent kernel on %d training pairs; on all of them it is lower still. The interval is the range from start to end; 0 means singular.", pairs)))
-	a.set("distance_from_start", number(Exact, math.Hypot(distance(a.final.W, start.W), distance(a.final.V, start.V)), fmt.Sprintf(
+	a.set("distance_from_start", Exact.Of(math.Hypot(distance(a.final.W, start.W), distance(a.final.V, start.V)), fmt.Sprintf(
 		"The radius R that Appendix C.2 needs the width to grow with. The starting weights have length %.3g.", math.Sqrt(squaredNorm(start.W)+squaredNorm(start.V)))))
 }
 
@@ -97,7 +98,7 @@ func (a *analysis) sensitivity(ctx context.Context) error {
 	pairs := a.pairsAt(a.results.N)
 	pairs = pairs[:int(min(float64(len(pairs)), float64(a.Neighbours.Count), seconds/a.risk.SolveSeconds()))]
 	if a.optimum == nil || len(pairs) < 2 {
-		a.set("sensitivity", missing(Estimate, "It needs two exact re-solves, which are out of reach for this model or size."))
+		a.set("sensitivity", Estimate.Missing("It needs two exact re-solves, which are out of reach for this model or size."))
 		return nil
 	}
 	distances, dualScale := make([]float64, len(pairs)), 1/math.Sqrt(a.Training.Options.DualRatio)
@@ -108,7 +109,7 @@ func (a *analysis) sensitivity(ctx context.Context) error {
 		}
 		return err
 	}); err != nil {
-		a.set("sensitivity", missing(Estimate, fmt.Sprintf("On a neighbour, %v.", err)))
+		a.set("sensitivity", Estimate.Missing(fmt.Sprintf("On a neighbour, %v.", err)))
 		return nil
 	}
 	measured := averageOver(pairs, func(i int) float64 { return distances[i] })
@@ -122,7 +123,7 @@ func (a *analysis) weakRisk(ctx context.Context) error {
 	o := a.Training.Options
 	// Adding c to Q changes F_D by (1 − 2β·share of non-terminal rows)·c² + O(c).
 	if going := 1 - float64(a.results.Data.Terminals)/float64(a.Table.Len()); 2*o.Discount*going > 1 {
-		a.set("weak_pd_risk", missing(Exact, "It is infinite: with a discount above 1/2, adding a constant to Q lowers the objective without limit. See dual_gap."))
+		a.set("weak_pd_risk", Exact.Missing("It is infinite: with a discount above 1/2, adding a constant to Q lowers the objective without limit. See dual_gap."))
 		return nil
 	}
 	least, err := a.risk.LeastOverQ(ctx, a.final)
@@ -130,9 +131,9 @@ func (a *analysis) weakRisk(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
-		a.set("weak_pd_risk", missing(Exact, fmt.Sprintf("It is infinite, or out of reach: %v. See dual_gap.", err)))
+		a.set("weak_pd_risk", Exact.Missing(fmt.Sprintf("It is infinite, or out of reach: %v. See dual_gap.", err)))
 	default:
-		a.set("weak_pd_risk", number(Exact, max(0, a.path[len(a.path)-1].phi-least), "Definition 5 on the training data, with the minimum over Q that lies downhill from the result."))
+		a.set("weak_pd_risk", Exact.Of(max(0, a.path[len(a.path)-1].phi-least), "Definition 5 on the training data, with the minimum over Q that lies downhill from the result."))
 	}
 	return nil
 }

@@ -24,18 +24,21 @@ type Quantity struct {
 	Note  string   `json:"note"`
 }
 
-func missing(kind Kind, why string) Quantity { return Quantity{Kind: kind, Note: why} }
+// Missing returns a quantity that cannot be had, with the reason.
+func (k Kind) Missing(why string) Quantity { return Quantity{Kind: k, Note: why} }
 
-func number(kind Kind, value float64, note string) Quantity {
+// Of returns a quantity with no interval, which is missing unless finite.
+func (k Kind) Of(value float64, note string) Quantity {
 	if !finite(value) {
-		return missing(kind, "The value is beyond the range of floating-point numbers.")
+		return k.Missing("The value is beyond the range of floating-point numbers.")
 	}
-	return Quantity{Value: &value, Kind: kind, Note: note}
+	return Quantity{Value: &value, Kind: k, Note: note}
 }
 
-func estimate(value, low, high float64, note string) Quantity {
+// Estimated returns an estimate, which is missing unless its interval is finite.
+func Estimated(value, low, high float64, note string) Quantity {
 	if !finite(value) || !finite(low) || !finite(high) {
-		return missing(Estimate, "The interval is unbounded.")
+		return Estimate.Missing("The interval is unbounded.")
 	}
 	return Quantity{Value: &value, Low: &low, High: &high, Kind: Estimate, Note: note}
 }

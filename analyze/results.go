@@ -3,32 +3,22 @@ package analyze
 import (
 	"path/filepath"
 
-	"ballast/datasets"
+	"ballast/analyze/internal/resultfile"
 	"ballast/datasets/store"
-)
-
-const (
-	resultsFile   = "results.json"
-	resultsFormat = 1
 )
 
 // Results is the content of results.json: everything that the report shows.
 // It never holds a NaN or an infinity.
 type Results struct {
-	Format  int    `json:"format"`
-	Problem string `json:"problem"`
-	// N is the number of training transitions.
-	N          int                 `json:"n"`
-	Quantities map[string]Quantity `json:"quantities"`
-	// Warnings gathers those of every stage so far.
-	Warnings    []datasets.Warning `json:"warnings"`
-	Data        DataSummary        `json:"data"`
-	Training    TrainingSummary    `json:"training"`
-	Convergence Convergence        `json:"convergence"`
-	Stability   StabilityCurves    `json:"stability"`
-	Coverage    Coverage           `json:"coverage"`
-	Diagnosis   Diagnosis          `json:"diagnosis"`
-	Influence   Influence          `json:"influence"`
+	// N of the summary is the number of training transitions.
+	Summary
+	Data        DataSummary     `json:"data"`
+	Training    TrainingSummary `json:"training"`
+	Convergence Convergence     `json:"convergence"`
+	Stability   StabilityCurves `json:"stability"`
+	Coverage    Coverage        `json:"coverage"`
+	Diagnosis   Diagnosis       `json:"diagnosis"`
+	Influence   Influence       `json:"influence"`
 	// Conditions are the paper's (C1) to (C6) and (S1) to (S3), in that order.
 	Conditions []Condition `json:"conditions"`
 	// WeakestPairs widen the certificates most, the worst first. It is empty
@@ -39,7 +29,7 @@ type Results struct {
 // Read loads the results that [Run] wrote into dir.
 func Read(dir string) (*Results, error) {
 	results := new(Results)
-	if err := store.ReadJSON(filepath.Join(dir, resultsFile), resultsFormat, results); err != nil {
+	if err := store.ReadJSON(filepath.Join(dir, resultfile.Name), resultfile.Format, results); err != nil {
 		return nil, err
 	}
 	return results, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"ballast/analyze/internal/resultfile"
 	"ballast/datasets"
 	"ballast/train"
 )
@@ -105,7 +106,7 @@ func evaluate(ctx context.Context, in Input, o Options) (*analysis, error) {
 // describe starts the results with the facts of the data and the training.
 func (a *analysis) describe() {
 	t, n, o := a.Table, a.Neighbours, a.Training.Options
-	r := &Results{Format: resultsFormat, Problem: "soft-brm", N: len(n.Training), Quantities: map[string]Quantity{}}
+	r := &Results{Summary: Summary{Format: resultfile.Format, Problem: "soft-brm", N: len(n.Training), Quantities: map[string]Quantity{}}}
 	a.results = r
 	r.Warnings = slices.DeleteFunc(
 		append([]datasets.Warning{}, slices.Concat(a.Warnings, n.Warnings, a.Training.Warnings)...),

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"ballast/analyze/internal/moments"
 	"ballast/datasets"
 	"ballast/train"
 )
@@ -109,10 +110,10 @@ func TestEstimatesAgainstKnownModels(t *testing.T) {
 	if covered < 49 || slopesCovered < 49 {
 		t.Errorf("of %d intervals, %d cover the true MSBE and %d the slope −1", logs, covered, slopesCovered)
 	}
-	if bias, standardError := meanAndError(errors); math.Abs(bias) > 4*standardError {
+	if bias, standardError := moments.MeanAndError(errors); math.Abs(bias) > 4*standardError {
 		t.Errorf("the held-out estimate is off by %.2f ± %.2f of the truth", bias, standardError)
 	}
-	if slope, _ := meanAndError(slopes); math.Abs(slope+1) > 0.15 {
+	if slope, _ := moments.MeanAndError(slopes); math.Abs(slope+1) > 0.15 {
 		t.Errorf("the mean slope is %.2f", slope)
 	}
 }

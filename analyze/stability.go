@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"ballast/analyze/internal/moments"
 	"ballast/datasets"
 	"ballast/train"
 )
@@ -45,10 +46,10 @@ func averageOver(pairs []coupledPair, measure func(i int) float64) average {
 		values[i] = measure(i)
 		repeatMeans[pair.neighbour.Repeat] += values[i] * float64(len(repeatMeans)) / float64(len(pairs))
 	}
-	mean, standardError := meanAndError(values)
+	mean, standardError := moments.MeanAndError(values)
 	m := average{freedom: len(pairs) - 1}
 	if len(repeatMeans) > 1 {
-		if _, between := meanAndError(repeatMeans); between > standardError {
+		if _, between := moments.MeanAndError(repeatMeans); between > standardError {
 			// Satterthwaite's degrees of freedom, for the share that only the repeats show.
 			within := math.Pow(standardError/between, 2)
 			m.freedom = max(1, int(1/(within*within/float64(m.freedom)+(1-within)*(1-within)/float64(len(repeatMeans)-1))))
@@ -58,13 +59,13 @@ func averageOver(pairs []coupledPair, measure func(i int) float64) average {
 	m.Mean, m.Smallest, m.Largest, m.Neighbours = mean, slices.Min(values), slices.Max(values), len(pairs)
 	if mean > 0 {
 		m.relativeError = standardError / mean
-		factor := math.Exp(tQuantile(m.freedom) * m.relativeError)
+		factor := math.Exp(moments.TQuantile(m.freedom) * m.relativeError)
 		m.Low, m.High = mean/factor, mean*factor
 	}
 	return m
 }
 
-func (m average) quantity(note string) Quantity { return estimate(m.Mean, m.Low, m.High, note) }
+func (m average) quantity(note string) Quantity { return Estimated(m.Mean, m.Low, m.High, note) }
 
 // distanceAt averages ‖w − w′‖ + dualScale·‖v − v′‖ at a checkpoint.
 func distanceAt(pairs []coupledPair, checkpoint int, dualScale float64) average {
@@ -90,7 +91,7 @@ func (a *analysis) stability(ctx context.Context) error {
 	}
 	if why != "" {
 		for _, name := range []string{"stability", "stability_scaled", "stability_q", "stability_policy", "stability_slope"} {
-			a.set(name, missing(Estimate, why))
+			a.set(name, Estimate.Missing(why))
 		}
 		return nil
 	}
@@ -171,13 +172,13 @@ func (a *analysis) loneVisits() (pairs int, w, v float64) {
 // stray from a line by more than their errors explain.
 func fitSlope(points []average, rounding float64) Quantity {
 	if len(points) < 2 {
-		return missing(Estimate, "A slope needs two training sizes. Set neighbours.sizes, or log more.")
+		return Estimate.Missing("A slope needs two training sizes. Set neighbours.sizes, or log more.")
 	}
 	var weight, meanX, meanY float64
 	x, y := make([]float64, len(points)), make([]float64, len(points))
 	for i, p := range points {
 		if p.Mean <= rounding {
-			return missing(Estimate, fmt.Sprintf("The distance is 0 at n = %d, or mere rounding, and has no slope.", p.X))
+			return Estimate.Missing(fmt.Sprintf("The distance is 0 at n = %d, or mere rounding, and has no slope.", p.X))
 		}
 		x[i], y[i] = math.Log(float64(p.X)), math.Log(p.Mean)
 		w := float64(p.Neighbours)
@@ -202,9 +203,10 @@ func fitSlope(points []average, rounding float64) Quantity {
 	if len(points) > 2 {
 		variance = max(variance, spread/float64(len(points)-2)/xx)
 	}
-	margin := tQuantile(freedom) * math.Sqrt(variance)
-	return estimate(slope, slope-margin, slope+margin,
+	margin := moments.TQuantile(freedom) * math.Sqrt(variance)
+	return Estimated(slope, slope-margin, slope+margin,
 		fmt.Sprintf("The slope of log stability in log n over %d nested sizes. Theory predicts −1.", len(points)))
+
 }
 
 // changeOfPolicy measures stability in the user's terms, on states from the training rows.

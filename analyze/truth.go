@@ -43,7 +43,7 @@ func (a *analysis) truth(ctx context.Context) error {
 			why = fmt.Sprintf("Q cannot be evaluated on the whole model: %v.", err)
 		}
 		for _, name := range trueQuantities {
-			a.set(name, missing(Exact, why))
+			a.set(name, Exact.Missing(why))
 		}
 		return nil
 	}
@@ -52,7 +52,7 @@ func (a *analysis) truth(ctx context.Context) error {
 	}
 
 	final := carry(a.final)
-	a.set("true_msbe", number(Exact, p.msbe(objective, final), "The mean squared Bellman residual in the known model. "+weighing))
+	a.set("true_msbe", Exact.Of(p.msbe(objective, final), "The mean squared Bellman residual in the known model. "+weighing))
 	path := a.results.Convergence.Path
 	if err := train.InParallel(ctx, len(path), func(i int) error {
 		msbe := p.msbe(objective, carry(a.path[i].Point))
@@ -88,23 +88,23 @@ func (p *population) msbe(objective *train.Objective, point train.Point) float64
 func (a *analysis) trueRisks(ctx context.Context, risk *train.Risk, final train.Point) {
 	if a.Training.Options.DualModel == "mlp" {
 		const why = "The maximum over a network ζ cannot be computed."
-		a.set("true_generalization_gap", missing(Exact, why))
-		a.set("true_excess_risk", missing(Exact, why))
+		a.set("true_generalization_gap", Exact.Missing(why))
+		a.set("true_excess_risk", Exact.Missing(why))
 		return
 	}
 	value, _, best := risk.Primal(final)
 	if a.results.Training.Projected || a.Training.Options.Loss == "paper" {
-		a.set("true_risk", number(Exact, value, "The objective in the known model at the best ζ. It differs from true_msbe where ζ cannot represent the target's mean, or the paper's loss meets random rewards."))
+		a.set("true_risk", Exact.Of(value, "The objective in the known model at the best ζ. It differs from true_msbe where ζ cannot represent the target's mean, or the paper's loss meets random rewards."))
 	}
-	a.set("true_generalization_gap", number(Exact, value-a.path[len(a.path)-1].phi,
+	a.set("true_generalization_gap", Exact.Of(value-a.path[len(a.path)-1].phi,
 		"The true risk less the empirical one, for this dataset. The bounds concern its mean over datasets; one dataset's gap can be negative."))
 	optimum, err := risk.Minimize(ctx, best)
 	if err != nil {
-		a.set("true_excess_risk", missing(Exact, fmt.Sprintf("The best possible risk is unknown: %v.", err)))
+		a.set("true_excess_risk", Exact.Missing(fmt.Sprintf("The best possible risk is unknown: %v.", err)))
 		return
 	}
 	least, _, _ := risk.Primal(optimum)
-	a.set("true_excess_risk", number(Exact, max(0, value-least), "The true risk less the least that this function class allows."))
+	a.set("true_excess_risk", Exact.Of(max(0, value-least), "The true risk less the least that this function class allows."))
 }
 
 func (a *analysis) truePolicyValue(ctx context.Context, p *population, objective *train.Objective, final train.Point) {
@@ -130,9 +130,9 @@ func (a *analysis) truePolicyValue(ctx context.Context, p *population, objective
 	}
 	value, err := train.PolicyValue(ctx, p.model, policy, discount)
 	if err != nil {
-		a.set("true_policy_value", missing(Exact, fmt.Sprintf("The return at discount %g does not exist, since episodes need not end. Lower analyze.discount.", discount)))
+		a.set("true_policy_value", Exact.Missing(fmt.Sprintf("The return at discount %g does not exist, since episodes need not end. Lower analyze.discount.", discount)))
 		return
 	}
-	a.set("true_policy_value", number(Exact, value, fmt.Sprintf(
+	a.set("true_policy_value", Exact.Of(value, fmt.Sprintf(
 		"The %s policy's expected return in the known model, at discount %g and without the entropy bonus.%s", a.options.Policy, discount, fallback)))
 }

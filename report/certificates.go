@@ -34,12 +34,6 @@ func (r run) certificatesFinding() page.Finding {
 	return f
 }
 
-// ceiling returns a certificate's value. Rounding it down would claim too much.
-func (r run) ceiling(name string) string {
-	value, _ := r.value(name)
-	return typeset.RoundedUp(value)
-}
-
 // certificateBreach owns up when the known model contradicts the certificate.
 func (r run) certificateBreach() string {
 	ceiling, certified := r.value(errorCertificate)

@@ -23,7 +23,7 @@ func ranged(value, low, high float64, note string) analyze.Quantity {
 // typical returns the results of a converged run on a known 10 x 3 model.
 func typical() *analyze.Results {
 	r := &analyze.Results{
-		Format: 1, Problem: "soft-brm", N: 16000,
+		Summary: analyze.Summary{Format: 1, Problem: "soft-brm", N: 16000},
 		Data: analyze.DataSummary{Transitions: 20000, Episodes: 400, States: 10, Actions: 3,
 			HeldOut: 4000, Unit: "episode", HeldOutUnits: 80, Replaced: "row"},
 		Training: analyze.TrainingSummary{Model: "tabular", DualModel: "tabular", Parameters: 30, Loss: "target",

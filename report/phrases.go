@@ -15,45 +15,57 @@ const (
 
 // run is the results of one training run, with the methods that put them into
 // words and figures.
-type run struct{ *analyze.Results }
+type run struct {
+	*analyze.Results
+	quantities
+}
+
+// quantities puts the numbers of any problem into words.
+type quantities map[string]analyze.Quantity
 
 // value returns a quantity's value, unless it is absent or null.
-func (r run) value(name string) (float64, bool) {
-	if q := r.Quantities[name]; q.Value != nil {
+func (r quantities) value(name string) (float64, bool) {
+	if q := r[name]; q.Value != nil {
 		return *q.Value, true
 	}
 	return 0, false
 }
 
-func (r run) has(name string) bool { return r.Quantities[name].Value != nil }
+func (r quantities) has(name string) bool { return r[name].Value != nil }
 
 // interval returns the ends of a quantity's interval, if it has one.
-func (r run) interval(name string) (low, high float64, ok bool) {
-	if q := r.Quantities[name]; q.Value != nil && q.Low != nil && q.High != nil {
+func (r quantities) interval(name string) (low, high float64, ok bool) {
+	if q := r[name]; q.Value != nil && q.Low != nil && q.High != nil {
 		return *q.Low, *q.High, true
 	}
 	return 0, 0, false
 }
 
 // number returns a quantity's value alone.
-func (r run) number(name string) string {
+func (r quantities) number(name string) string {
 	value, _ := r.value(name)
 	return typeset.Number(value)
 }
 
 // parenthesis returns a quantity's interval, if any, to follow its value.
-func (r run) parenthesis(name string) string {
+func (r quantities) parenthesis(name string) string {
 	low, high, ok := r.interval(name)
 	return when(ok, " ("+typeset.Number(low)+" to "+typeset.Number(high)+")")
 }
 
 // estimate returns a quantity's value and interval.
-func (r run) estimate(name string) string { return r.number(name) + r.parenthesis(name) }
+func (r quantities) estimate(name string) string { return r.number(name) + r.parenthesis(name) }
 
-func (r run) note(name string) string { return typeset.Prose(r.Quantities[name].Note) }
+func (r quantities) note(name string) string { return typeset.Prose(r[name].Note) }
+
+// ceiling returns a certificate's value. Rounding it down would claim too much.
+func (r quantities) ceiling(name string) string {
+	value, _ := r.value(name)
+	return typeset.RoundedUp(value)
+}
 
 // whyMissing explains why a quantity has no value.
-func (r run) whyMissing(name string) string {
+func (r quantities) whyMissing(name string) string {
 	if note := r.note(name); note != "" {
 		return note
 	}
@@ -62,7 +74,7 @@ func (r run) whyMissing(name string) string {
 
 // reasons explains why those of the quantities that lack a value do, giving each
 // reason once.
-func (r run) reasons(names ...string) string {
+func (r quantities) reasons(names ...string) string {
 	var reasons []string
 	for _, name := range names {
 		if why := r.whyMissing(name); !r.has(name) && !slices.Contains(reasons, why) {
@@ -73,7 +85,7 @@ func (r run) reasons(names ...string) string {
 }
 
 // statement sets a quantity out in full: its value and its note.
-func (r run) statement(label, name string) labelled {
+func (r quantities) statement(label, name string) labelled {
 	if !r.has(name) {
 		return labelled{label, sentences("*{"+notAvailable+".}", r.whyMissing(name))}
 	}

@@ -94,7 +94,10 @@ func (r run) topics() []topic {
 	}
 }
 
-func (r run) quantitiesSection() section {
+func (r run) quantitiesSection() section { return r.table(r.topics()) }
+
+// table lists every quantity, those of the topics first.
+func (r quantities) table(topics []topic) section {
 	table := page.Table{Columns: []page.Column{
 		{Title: "Quantity", Share: 0.25},
 		{Title: "Name in results.json", Share: 0.265, Muted: true},
@@ -102,7 +105,7 @@ func (r run) quantitiesSection() section {
 		{Title: "Interval or range", Share: 0.255, Align: typeset.Right},
 		{Title: "Kind", Share: 0.105},
 	}}
-	unlisted := maps.Clone(r.Quantities)
+	unlisted := maps.Clone(r)
 	addGroup := func(t topic) {
 		group := page.RowGroup{Title: t.title}
 		for _, e := range t.entries {
@@ -115,7 +118,7 @@ func (r run) quantitiesSection() section {
 			table.Groups = append(table.Groups, group)
 		}
 	}
-	for _, t := range r.topics() {
+	for _, t := range topics {
 		addGroup(t)
 	}
 	others := topic{title: "*{Other quantities}"}
@@ -134,17 +137,17 @@ func (r run) quantitiesSection() section {
 	return s
 }
 
-func (r run) quantityRow(e entry) page.Row {
+func (r quantities) quantityRow(e entry) page.Row {
 	value, interval := "none", ""
 	if v, ok := r.value(e.name); ok {
 		value = "*{" + typeset.Number(v) + "}"
-		if r.Quantities[e.name].Kind == analyze.Certificate {
+		if r[e.name].Kind == analyze.Certificate {
 			value = "*{" + r.ceiling(e.name) + "}"
 		}
 	}
 	if low, high, ok := r.interval(e.name); ok {
 		interval = typeset.Number(low) + " to " + typeset.Number(high)
 	}
-	kind := typeset.Prose(string(r.Quantities[e.name].Kind))
+	kind := typeset.Prose(string(r[e.name].Kind))
 	return page.Row{Cells: []string{e.meaning, typeset.Label(e.name), value, interval, kind}, Note: r.note(e.name)}
 }

@@ -61,17 +61,22 @@ var sections = []func(run) section{
 // results hold no data is left out. The same results and options always give
 // the same bytes.
 func Run(ctx context.Context, results *analyze.Results, o Options, dir string) error {
-	if err := o.Validate(); err != nil {
-		return err
-	}
 	if results == nil {
 		return errors.New("there are no results to report")
 	}
-	r := run{results}
+	r := run{results, results.Quantities}
 	if err := r.checkCoverage(); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
+	var built []section
+	for _, build := range sections {
+		built = append(built, build(r))
+	}
+	return write(ctx, r.firstPage(), built, o, dir)
+}
+
+func write(ctx context.Context, first firstPage, sections []section, o Options, dir string) error {
+	if err := cmp.Or(o.Validate(), ctx.Err()); err != nil {
 		return err
 	}
 	figures := filepath.Join(dir, figuresDir)
@@ -81,9 +86,8 @@ func Run(ctx context.Context, results *analyze.Results, o Options, dir string) e
 
 	document := page.New(typeset.Label(cmp.Or(strings.TrimSpace(o.Title), defaultTitle)))
 	jobs := []func() error{func() error { return store.WriteFile(filepath.Join(dir, reportFile), document.Write) }}
-	r.addSummary(document)
-	for _, build := range sections {
-		s := build(r)
+	first.addTo(document)
+	for _, s := range sections {
 		s.addTo(document)
 		for _, row := range s.figures {
 			for _, f := range row {

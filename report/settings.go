@@ -15,18 +15,17 @@ func (r run) settingsSection() section {
 	return section{
 		heading:    "Data and settings",
 		paragraphs: []string{"These are the values that the run used, automatic choices included."},
-		tables: []page.Table{{
-			Whole: true,
-			Columns: []page.Column{
-				{Share: 0.17, Muted: true}, {Share: 0.165}, {Share: 0.17, Muted: true}, {Share: 0.165},
-				{Share: 0.17, Muted: true}, {Share: 0.16},
-			},
-			Groups: []page.RowGroup{
-				{Title: "*{Data}", Rows: inThrees(r.dataSettings())},
-				{Title: "*{Training}", Rows: inThrees(r.trainingSettings())},
-			},
-		}},
+		tables: []page.Table{settingsTable(
+			page.RowGroup{Title: "*{Data}", Rows: inThrees(r.dataSettings())},
+			page.RowGroup{Title: "*{Training}", Rows: inThrees(r.trainingSettings())},
+		)},
 	}
+}
+
+func settingsTable(groups ...page.RowGroup) page.Table {
+	return page.Table{Whole: true, Groups: groups, Columns: []page.Column{
+		{Share: 0.17, Muted: true}, {Share: 0.165}, {Share: 0.17, Muted: true}, {Share: 0.165}, {Share: 0.17, Muted: true}, {Share: 0.16},
+	}}
 }
 
 func inThrees(settings []setting) []page.Row {

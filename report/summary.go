@@ -2,21 +2,36 @@ package report
 
 import (
 	"fmt"
+	"image/color"
 
+	"ballast/datasets"
 	"ballast/report/internal/page"
 	"ballast/report/internal/typeset"
 )
 
-// addSummary writes the first page: the verdict on training, the questions that
-// a reader has, and the warnings.
-func (r run) addSummary(document *page.Document) {
-	document.Title(r.overview())
-	v := r.verdict()
-	headline := v.headline
-	if len(r.Warnings) > 0 {
-		headline += "; see " + counted(len(r.Warnings), "warning") + " below"
+// firstPage holds a verdict, the questions that a reader has, and the warnings.
+type firstPage struct {
+	overview          string
+	color             color.RGBA
+	headline, meaning string
+	findings          []page.Finding
+	warnings          []datasets.Warning
+}
+
+func (f firstPage) addTo(document *page.Document) {
+	document.Title(f.overview)
+	document.Banner(f.color, f.headline+when(len(f.warnings) > 0, "; see "+counted(len(f.warnings), "warning")+" below"), f.meaning)
+	document.Findings(f.findings)
+	if len(f.warnings) > 0 {
+		document.Heading("Warnings")
 	}
-	document.Banner(v.color, headline, sentences(typeset.Prose(r.Convergence.Reason), v.meaning))
+	for _, w := range f.warnings {
+		document.Note(typeset.Label(w.Code), typeset.Prose(w.Message))
+	}
+	document.EndFirstPage()
+}
+
+func (r run) firstPage() firstPage {
 	findings := []page.Finding{r.diagnosisFinding(), r.errorFinding(), r.certificatesFinding(), r.stabilityFinding(), r.coverageFinding()}
 	if value, ok := r.value("true_policy_value"); ok {
 		findings = append(findings, page.Finding{
@@ -26,15 +41,11 @@ func (r run) addSummary(document *page.Document) {
 			Text:      sentences(r.note("true_policy_value"), "It holds only if the known model is right."),
 		})
 	}
-	document.Findings(append(findings, r.boundsFinding()))
-
-	if len(r.Warnings) > 0 {
-		document.Heading("Warnings")
+	v := r.verdict()
+	return firstPage{
+		overview: r.overview(), color: v.color, headline: v.headline, meaning: sentences(typeset.Prose(r.Convergence.Reason), v.meaning),
+		findings: append(findings, r.boundsFinding()), warnings: r.Warnings,
 	}
-	for _, w := range r.Warnings {
-		document.Note(typeset.Label(w.Code), typeset.Prose(w.Message))
-	}
-	document.EndFirstPage()
 }
 
 func (r run) overview() string {

@@ -14,12 +14,33 @@ import (
 	"ballast/pipeline/internal/stages"
 )
 
-const (
-	demoModel    = "inventory"
-	demoEpisodes = 200
-	demoHorizon  = 50
-	demoSeed     = 1
-)
+// example is a built-in model, and the log that a demo draws from it.
+type example struct {
+	model             string
+	episodes, horizon int
+	// story says what the log holds.
+	story string
+	// settings are key=value.
+	settings []string
+}
+
+const demoSeed = 1
+
+// examples holds the demo of each problem.
+var examples = map[string]example{
+	config.SoftBRM: {
+		model: "inventory", episodes: 200, horizon: 50, story: "200 episodes of 50 days of a shop that restocks at random",
+		settings: []string{"neighbours.count=15", "report.title=Ballast demo: restocking a shop"},
+	},
+
+	// game
+
+	// average-reward
+
+	// policy-evaluation
+
+	// robust
+}
 
 func demoFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{outFlag("ballast-demo")}, settingFlags("truth"), []cli.Flag{forceFlag()})
@@ -31,24 +52,25 @@ func (c commands) demo(ctx *cli.Context) error {
 	if ctx.Args().Present() || run.Dir == "" {
 		return usageError(ctx.Command, "demo takes no arguments, and its folder goes after --out")
 	}
-	run.Saved, _ = readSaved(run.Dir) // one that cannot be read is replaced
-	logPath, modelPath := filepath.Join(run.Dir, demoModel+".csv"), filepath.Join(run.Dir, demoModel+".json")
-	err := cmp.Or(
-		run.Config.SetText("logs", logPath),
-		run.Config.SetText("truth", modelPath),
-		run.Config.SetText("neighbours.count", "15"),
-		run.Config.SetText("report.title", "Ballast demo: restocking a shop"),
-		override(ctx, run.Config),
-	)
-	if err != nil {
+	run.Saved, _ = readSaved(run.Dir)                 // one that cannot be read is replaced
+	if err := override(ctx, run.Config); err != nil { // to learn the problem
 		return err
 	}
-	model, err := datasets.LoadModel(demoModel)
+	e := examples[run.Config.Problem]
+	logPath, modelPath := filepath.Join(run.Dir, e.model+".csv"), filepath.Join(run.Dir, e.model+".json")
+	err := cmp.Or(run.Config.SetText("logs", logPath), run.Config.SetText("truth", modelPath))
+	for _, setting := range e.settings {
+		err = cmp.Or(err, run.Config.Set(setting))
+	}
+	if err = cmp.Or(err, override(ctx, run.Config)); err != nil {
+		return err
+	}
+	model, err := datasets.LoadModel(e.model)
 	if err != nil {
 		return err
 	}
 	var log, modelFile bytes.Buffer
-	err = cmp.Or(datasets.WriteSimulation(&log, model, demoEpisodes, demoHorizon, demoSeed), model.WriteJSON(&modelFile), stages.MakeDir(run.Dir))
+	err = cmp.Or(datasets.WriteSimulation(&log, model, e.episodes, e.horizon, demoSeed), model.WriteJSON(&modelFile), stages.MakeDir(run.Dir))
 	if err != nil {
 		return err
 	}
@@ -57,7 +79,6 @@ func (c commands) demo(ctx *cli.Context) error {
 			return err
 		}
 	}
-	c.console.Notef("demo: %s has %d episodes of %d days of a shop that restocks at random, and %s is its true model",
-		logPath, demoEpisodes, demoHorizon, modelPath)
+	c.console.Notef("demo: %s has %s, and %s is its true model", logPath, e.story, modelPath)
 	return run.Execute(ctx.Context, stages.Ingest, stages.Report)
 }

@@ -15,6 +15,7 @@ import (
 	"ballast/ingest"
 	"ballast/report"
 	"ballast/train"
+	"ballast/train/saddle"
 )
 
 // SoftBRM is the problem of soft Bellman residual minimization.
@@ -28,8 +29,10 @@ type Config struct {
 	Ingest     ingest.Options
 	Neighbours datasets.NeighbourOptions
 	Train      train.Options
-	Analyze    analyze.Options
-	Report     report.Options
+	// saddle holds only the keys of its own section; see [Config.SaddleOptions].
+	saddle  saddle.Options
+	Analyze analyze.Options
+	Report  report.Options
 
 	// origins says where each key that is not a default was last set.
 	origins map[string]origin
@@ -46,10 +49,10 @@ func Default() *Config {
 	c := &Config{
 		Problem: SoftBRM, Seed: train.DefaultOptions().Seed,
 		Ingest: ingest.DefaultOptions(), Neighbours: datasets.DefaultNeighbourOptions(), Train: train.DefaultOptions(),
-		Analyze: analyze.DefaultOptions(), Report: report.DefaultOptions(),
+		saddle: saddle.DefaultOptions(""), Analyze: analyze.DefaultOptions(), Report: report.DefaultOptions(),
 		origins: make(map[string]origin),
 	}
-	c.Train.Model, c.Train.DualModel = auto, auto
+	c.Train.Model, c.Train.DualModel, c.Ingest.Problem = auto, auto, c.Problem
 	return c
 }
 
@@ -66,7 +69,7 @@ func (c *Config) Clone() *Config {
 func (c *Config) Validate() error {
 	var problem error
 	if c.Problem != SoftBRM {
-		problem = datasets.BadSetting("problem", c.Problem, SoftBRM)
+		problem = c.SaddleOptions().Validate()
 	}
 	err := cmp.Or(problem, c.Ingest.Validate(), c.Neighbours.Validate(), c.Train.Validate(), c.Analyze.Validate(), c.Report.Validate())
 	if fault := new(datasets.InputError); errors.As(err, &fault) && fault.File == "" {
@@ -74,6 +77,15 @@ func (c *Config) Validate() error {
 		fault.File, fault.Row = c.origins[name].file, int64(c.origins[name].line)
 	}
 	return err
+}
+
+// SaddleOptions gathers the settings of a saddle point problem, some of which
+// it shares with other sections.
+func (c *Config) SaddleOptions() saddle.Options {
+	o := c.saddle
+	o.Problem, o.RewardRange = c.Problem, c.Analyze.RewardRange
+	o.MinCount, o.Discount, o.Features = c.Train.MinCount, c.Train.Discount, c.Train.Features
+	return o
 }
 
 // Settings returns the values, as one line of YAML each, of the given keys and

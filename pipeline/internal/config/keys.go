@@ -66,12 +66,18 @@ func (c *Config) keys() []key {
 		{"train.dual_ratio", autoNumber{&c.Train.DualRatio}},
 		{"train.budget", number{&c.Train.Budget}},
 
+		{"saddle.weight", number{&c.saddle.Weight}},
+		{"saddle.tau", autoNumber{&c.saddle.Tau}},
+		{"saddle.mixing_time", autoNumber{&c.saddle.MixingTime}},
+		{"saddle.target_policy", path{&c.saddle.TargetPolicy}},
+
 		{"analyze.policy", choice{&c.Analyze.Policy}},
 		{"analyze.discount", optionalNumber{&c.Analyze.Discount}},
 		{"analyze.reward_range", numbers{&c.Analyze.RewardRange}},
 		{"analyze.delta", number{&c.Analyze.Delta}},
 		{"analyze.target_error", autoNumber{&c.Analyze.TargetError}},
 		{"analyze.c_var", number{&c.Analyze.CVar}},
+		{"analyze.datasets", autoWhole[int]{&c.Analyze.Datasets}},
 
 		{"report.title", text{&c.Report.Title}},
 	}

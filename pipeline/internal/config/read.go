@@ -103,7 +103,7 @@ func (c *Config) apply(file, name string, node *yaml.Node) error {
 	if err = (layer{c, file, base, map[string]bool{}}).assign(name, node.Line, node); err != nil {
 		return err
 	}
-	c.Neighbours.Seed, c.Train.Seed = c.Seed, c.Seed
+	c.Neighbours.Seed, c.Train.Seed, c.Analyze.Seed, c.Ingest.Problem = c.Seed, c.Seed, c.Seed, c.Problem
 	return nil
 }
 

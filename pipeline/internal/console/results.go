@@ -7,11 +7,27 @@ import (
 	"unicode/utf8"
 
 	"ballast/analyze"
+	"ballast/analyze/esp"
 )
 
-// headlines are the quantities of the summary, each with the one that gives the
-// truth about what it estimates or bounds.
-var headlines = []struct{ name, truth string }{
+// headline is a quantity of the summary, with the one that gives the truth about
+// what it estimates or bounds.
+type headline struct{ name, truth string }
+
+var saddleHeadlines = []headline{
+	{"value", ""},
+	{"duality_gap", ""},
+	{"gap_certificate", "true_gap"},
+	{"stability", ""},
+	{"stability_bound", ""},
+	{"wgm_bound", "true_wgm"},
+	{"sgm_bound", "true_sgm"},
+	{"policy_loss_bound", ""},
+	{"true_gap", ""},
+	{"true_policy_value", ""},
+}
+
+var headlines = []headline{
 	{"empirical_msbe", ""},
 	{"optimization_error", ""},
 	{"heldout_msbe", "true_msbe"},
@@ -36,10 +52,31 @@ var verdicts = map[analyze.Status]string{
 // ResultLines summarises an analysis. The verdict comes first, because a run
 // that learned nothing is stable too.
 func ResultLines(results *analyze.Results) []string {
+	table := quantityLines(results.Quantities, headlines)
+	if results.Training.Projected {
+		table = append(table, "The dual model is not a table, so empirical_msbe and the bounds concern only the part of the residual that it can see.")
+	}
+	lines := []string{
+		verdicts[results.Convergence.Status] + " " + results.Convergence.Reason,
+		results.Diagnosis.Advice,
+		fmt.Sprintf("Model: %s, on %d of %d transitions, with discount %v and temperature %v.",
+			results.Training.Model, results.N, results.Data.Transitions, results.Training.Discount, results.Training.Temperature),
+		"",
+	}
+	return slices.Concat(lines, table, WarningLines(results.Warnings))
+}
+
+// SaddleLines summarises the analysis of a saddle point problem.
+func SaddleLines(results *esp.Results) []string {
+	return slices.Concat([]string{results.Verdict, ""}, quantityLines(results.Quantities, saddleHeadlines), WarningLines(results.Warnings))
+}
+
+// quantityLines returns a table of the headlines, and notes on it.
+func quantityLines(quantities map[string]analyze.Quantity, headlines []headline) []string {
 	rows := [][]string{{"quantity", "value", "interval", "kind", ""}}
 	var notes []string
 	for _, headline := range headlines {
-		quantity, ok := results.Quantities[headline.name]
+		quantity, ok := quantities[headline.name]
 		if !ok {
 			continue
 		}
@@ -54,7 +91,7 @@ func ResultLines(results *analyze.Results) []string {
 		if quantity.Low != nil && quantity.High != nil {
 			row[2] = fmt.Sprintf("[%s, %s]", short(*quantity.Low), short(*quantity.High))
 		}
-		if truth := results.Quantities[headline.truth].Value; truth != nil {
+		if truth := quantities[headline.truth].Value; truth != nil {
 			rows[0][4], row[4] = "truth", fmt.Sprintf("%s (%s)", short(*truth), headline.truth)
 		}
 		rows = append(rows, row)
@@ -62,17 +99,7 @@ func ResultLines(results *analyze.Results) []string {
 	if slices.ContainsFunc(rows, func(row []string) bool { return row[3] == string(analyze.Paper) && row[1] != "none" }) {
 		notes = append(notes, `A "paper" number is a theorem's formula on estimated constants, not a guarantee.`)
 	}
-	if results.Training.Projected {
-		notes = append(notes, "The dual model is not a table, so empirical_msbe and the bounds concern only the part of the residual that it can see.")
-	}
-	lines := []string{
-		verdicts[results.Convergence.Status] + " " + results.Convergence.Reason,
-		results.Diagnosis.Advice,
-		fmt.Sprintf("Model: %s, on %d of %d transitions, with discount %v and temperature %v.",
-			results.Training.Model, results.N, results.Data.Transitions, results.Training.Discount, results.Training.Temperature),
-		"",
-	}
-	return slices.Concat(lines, Align(rows), []string{""}, notes, WarningLines(results.Warnings))
+	return slices.Concat(Align(rows), []string{""}, notes)
 }
 
 func short(x float64) string { return fmt.Sprintf("%.3g", x) }

@@ -7,6 +7,7 @@ import (
 
 	"ballast/datasets"
 	"ballast/train"
+	"ballast/train/saddle"
 )
 
 // loaded holds what is read at most once a process and shared by the stages.
@@ -15,6 +16,9 @@ type loaded struct {
 	neighbours *datasets.Neighbours
 	training   *train.Result
 	truth      *datasets.Model
+	// samples and solutions stand for neighbours and training in a saddle point problem.
+	samples   *datasets.Samples
+	solutions *saddle.Result
 }
 
 func (r *Run) loadTable() (_ *datasets.Table, err error) {

@@ -23,7 +23,7 @@ type source struct{ name, path, fact string }
 // recipe says what a stage would be made from now. The stages before it must
 // have their outputs.
 func (r *Run) recipe(ctx context.Context, stage Stage) (record.Recipe, error) {
-	definition := definitions[stage]
+	definition := r.definition(stage)
 	recipe := record.Recipe{
 		Algorithm: definition.algorithm,
 		Settings:  r.Config.Settings(definition.settings...),

@@ -78,7 +78,7 @@ func (r *Run) Execute(ctx context.Context, first, last Stage) error {
 		return err
 	}
 	r.warnOfStale(ctx, last)
-	lines, err := definitions[last].summary(r)
+	lines, err := r.definition(last).summary(r)
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (r *Run) update(ctx context.Context, stage, last Stage) error {
 	}
 	r.pending = append(r.pending, stage)
 	if stage < min(last, Train) { // training has told its plan, and what follows is the result
-		lines, err := definitions[stage].summary(r)
+		lines, err := r.definition(stage).summary(r)
 		if err != nil {
 			return err
 		}
@@ -168,7 +168,7 @@ func (r *Run) build(ctx context.Context, stage Stage, recipe record.Recipe) (*re
 			return output, err
 		}
 	}
-	output, err := r.store(stage).Build(ctx, recipe, func(dir string) error { return definitions[stage].build(r, ctx, dir) })
+	output, err := r.store(stage).Build(ctx, recipe, func(dir string) error { return r.definition(stage).build(r, ctx, dir) })
 	if err == nil {
 		r.note(stage, fmt.Sprintf("done in %.1f s", output.Manifest.Timings.Seconds))
 	}
@@ -203,7 +203,7 @@ func (r *Run) checkNewFiles() error {
 // checkTruth refuses a model that does not fit the log before the time is spent
 // on training, not after.
 func (r *Run) checkTruth(needed bool) error {
-	if !needed || r.fitted || r.Config.Analyze.Truth == "" {
+	if !needed || r.fitted || r.Config.Analyze.Truth == "" || r.Config.Problem != config.SoftBRM {
 		return nil
 	}
 	truth, err := r.loadTruth()

@@ -5,11 +5,11 @@ package stages
 import (
 	"context"
 	"path/filepath"
-	"slices"
 
 	"ballast/analyze"
 	"ballast/datasets"
 	"ballast/ingest"
+	"ballast/pipeline/internal/config"
 	"ballast/pipeline/internal/console"
 	"ballast/report"
 	"ballast/train"
@@ -51,28 +51,39 @@ type definition struct {
 
 const transitions = "ingest/" + datasets.TransitionsFile
 
-var definitions = [count]definition{
-	Ingest: {
-		algorithm: 2, settings: []string{"columns", "ingest"},
-		sources: (*Run).logSources, build: (*Run).buildIngest, summary: (*Run).ingestSummary,
-	},
-	Neighbours: {
-		algorithm: 1, settings: []string{"seed", "neighbours"}, reads: []string{transitions},
-		build: (*Run).buildNeighbours, summary: (*Run).neighboursSummary,
-	},
-	Train: {
-		algorithm: 1, settings: []string{"problem", "seed", "train"}, reads: []string{transitions, "neighbours"},
-		sources: (*Run).featureSources, build: (*Run).buildTrain, summary: (*Run).trainSummary,
-	},
-	Analyze: {
-		algorithm: 1, settings: []string{"problem", "analyze"},
-		reads:   []string{transitions, "ingest/" + ingest.SummaryFile, "ingest/" + ingest.SourcesFile, "neighbours", "train"},
-		sources: (*Run).truthSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
-	},
-	Report: {
-		algorithm: 1, settings: []string{"report"}, reads: []string{"analyze"},
-		build: (*Run).buildReport, summary: (*Run).reportSummary,
-	},
+// softDefinition returns a stage of soft Bellman residual minimization.
+func softDefinition(stage Stage) definition {
+	return [count]definition{
+		Ingest: {
+			algorithm: 2, settings: []string{"columns", "ingest"},
+			sources: (*Run).logSources, build: (*Run).buildIngest, summary: (*Run).ingestSummary,
+		},
+		Neighbours: {
+			algorithm: 1, settings: []string{"seed", "neighbours"}, reads: []string{transitions},
+			build: (*Run).buildNeighbours, summary: (*Run).neighboursSummary,
+		},
+		Train: {
+			algorithm: 1, settings: []string{"problem", "seed", "train"}, reads: []string{transitions, "neighbours"},
+			sources: (*Run).featureSources, build: (*Run).buildTrain, summary: (*Run).trainSummary,
+		},
+		Analyze: {
+			algorithm: 1, settings: []string{"problem", "analyze"},
+			reads:   []string{transitions, "ingest/" + ingest.SummaryFile, "ingest/" + ingest.SourcesFile, "neighbours", "train"},
+			sources: (*Run).truthSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
+		},
+		Report: {
+			algorithm: 1, settings: []string{"report"}, reads: []string{"analyze"},
+			build: (*Run).buildReport, summary: (*Run).reportSummary,
+		},
+	}[stage]
+}
+
+// definition returns a stage of the configured problem.
+func (r *Run) definition(stage Stage) definition {
+	if r.Config.Problem != config.SoftBRM {
+		return saddleDefinition(stage, r.Config.Problem)
+	}
+	return softDefinition(stage)
 }
 
 func (r *Run) buildIngest(ctx context.Context, dir string) error {
@@ -164,12 +175,15 @@ func (r *Run) buildAnalyze(ctx context.Context, dir string) error {
 }
 
 func (r *Run) analyzeSummary() ([]string, error) {
-	dir := r.outputs[Analyze].Dir
-	results, err := analyze.Read(dir)
+	results, err := analyze.Read(r.outputs[Analyze].Dir)
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(console.ResultLines(results), []string{"Results: " + filepath.Join(dir, "results.json")}), nil
+	return append(console.ResultLines(results), r.resultsLine()), nil
+}
+
+func (r *Run) resultsLine() string {
+	return "Results: " + filepath.Join(r.outputs[Analyze].Dir, "results.json")
 }
 
 func (r *Run) buildReport(ctx context.Context, dir string) error {
@@ -183,6 +197,6 @@ func (r *Run) buildReport(ctx context.Context, dir string) error {
 }
 
 func (r *Run) reportSummary() ([]string, error) {
-	lines, err := r.analyzeSummary()
+	lines, err := r.definition(Analyze).summary(r)
 	return append(lines, "Report: "+filepath.Join(r.outputs[Report].Dir, "report.pdf")), err
 }

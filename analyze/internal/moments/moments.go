@@ -1,0 +1,50 @@
+// Package moments holds the small statistics from which intervals are made.
+package moments
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// TQuantile returns the factor of a two-sided 95% interval.
+func TQuantile(freedom int) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(freedom)}.Quantile(0.975)
+}
+
+// MeanAndError returns the mean of at least two values, and its standard error.
+func MeanAndError(values []float64) (mean, standardError float64) {
+	n := float64(len(values))
+	for _, x := range values {
+		mean += x
+	}
+	mean /= n
+	squares := 0.0
+	for _, x := range values {
+		squares += (x - mean) * (x - mean)
+	}
+	return mean, math.Sqrt(squares / (n - 1) / n)
+}
+
+// JackknifeMargin returns the half-width of a 95% interval from the values that
+// a statistic takes with each unit left out in turn.
+func JackknifeMargin(leftOut []float64) float64 {
+	_, standardError := MeanAndError(leftOut)
+	return TQuantile(len(leftOut)-1) * float64(len(leftOut)-1) * standardError
+}
+
+// LogSlope fits log y against log x, and returns the slope with its standard
+// error, given each y's independent relative error.
+func LogSlope(x, y, relativeErrors []float64) (slope, standardError float64) {
+	centre := 0.0
+	for _, value := range x {
+		centre += math.Log(value) / float64(len(x))
+	}
+	var spread, variance float64
+	for i := range x {
+		lever := math.Log(x[i]) - centre
+		slope, spread = slope+lever*math.Log(y[i]), spread+lever*lever
+		variance += lever * lever * relativeErrors[i] * relativeErrors[i]
+	}
+	return slope / spread, math.Sqrt(variance) / spread
+}

@@ -1,0 +1,162 @@
+package report
+
+import (
+	"ballast/analyze"
+	"ballast/analyze/esp"
+	"ballast/report/internal/canvas"
+	"ballast/report/internal/chart"
+	"ballast/report/internal/page"
+	"ballast/report/internal/typeset"
+)
+
+func (r saddleRun) stabilityFinding() page.Finding {
+	f := page.Finding{Question: "How stable is it?", Answer: notAvailable, Text: r.whyMissing("stability")}
+	if r.has("stability_unweighted") {
+		f.Answer, f.Qualifier = r.number("stability_unweighted"), "change in the solution"
+		f.Text = "Replacing one of the " + counted(r.N, "sample") + " moves the regularised solution by " + r.estimate("stability_unweighted") +
+			", on average. " + r.lemmaCheck()
+	}
+	return f
+}
+
+func (r saddleRun) lemmaCheck() string {
+	ratio, _ := r.value("lemma_ratio")
+	return "The farthest of " + counted(len(r.Moves), "neighbour") + " went " + typeset.Percent(ratio) + " of the way that the paper’s lemma allows."
+}
+
+func (r saddleRun) boundsFinding() page.Finding {
+	f := page.Finding{Question: "What do the paper’s bounds say?", Answer: notAvailable, Text: r.reasons("wgm_bound")}
+	if r.has("wgm_bound") {
+		f.Answer, f.Qualifier = r.number("wgm_bound"), "bound on WGM"
+		f.Text = sentences("Averaged over logs of this size, the regularised solution’s true duality gap is at most "+r.number("wgm_bound")+" in the weak sense"+
+			when(r.has("sgm_bound"), ", and "+r.number("sgm_bound")+" in the strong")+". That is not a guarantee for this log.",
+			when(r.has("true_wgm") && r.has("true_sgm"), "In the known model the two measure "+r.number("true_wgm")+" and "+r.number("true_sgm")+"."))
+	}
+	return f
+}
+
+// measuredCurve collects estimates as a line with its interval.
+type measuredCurve struct {
+	line chart.Series
+	band chart.Band
+}
+
+func newMeasuredCurve(line chart.Series) *measuredCurve {
+	return &measuredCurve{line: line, band: chart.Band{Color: canvas.Tint(line.Color, 0.25)}}
+}
+
+func (c *measuredCurve) add(n int, q analyze.Quantity) {
+	if q.Value != nil && q.Low != nil && q.High != nil {
+		addPoint(&c.line, n, q.Value)
+		c.band.X, c.band.Low, c.band.High = c.line.X, append(c.band.Low, *q.Low), append(c.band.High, *q.High)
+	}
+}
+
+func addPoint(s *chart.Series, n int, y *float64) {
+	if y != nil {
+		s.X, s.Y = append(s.X, float64(n)), append(s.Y, *y)
+	}
+}
+
+func (r saddleRun) stabilitySection() section {
+	mean := newMeasuredCurve(chart.Series{Label: "Measured", Color: chart.Blue, Marker: chart.Circle})
+	lemma := chart.Series{Label: "Lemma 2", Color: chart.Black, Dashes: chart.Dashed}
+	sharp := chart.Series{Label: "Sharp bound", Color: chart.Red, Dashes: chart.Dotted}
+	for _, p := range r.Stability {
+		mean.add(p.N, p.Distance)
+		addPoint(&lemma, p.N, &p.Lemma)
+		addPoint(&sharp, p.N, &p.Sharp)
+	}
+	each := chart.Series{Label: "A neighbour", Color: chart.Blue, Marker: chart.Circle, Scattered: true}
+	limit := chart.Series{Label: "Equality", Color: chart.Black, Dashes: chart.Dashed}
+	for _, m := range r.Moves {
+		each.X, each.Y = append(each.X, m.Sharp), append(each.Y, m.Distance)
+	}
+	limit.X = positiveRange(each.X)
+	limit.Y = limit.X
+	return section{
+		heading: "Stability",
+		paragraphs: []string{sentences("A neighbour is the training data with one whole sample replaced, solved again. Its distance from the original is "+
+			"√($m$_{x}‖Δ$x$‖^{2} + $m$_{y}‖Δ$y$‖^{2}), where $m$ says how strongly each side’s objective is curved. "+
+			"Lemma 2 bounds that distance for the log at hand, and is the only result of the paper that does.", r.lemmaCheck())},
+		figures: [][]page.Figure{{
+			{
+				Name: "stability-size",
+				Chart: chart.Curves{
+					X: chart.Axis{Label: "Samples $n$"}, Y: chart.Axis{Label: "Distance"},
+					Series: []chart.Series{mean.line, lemma, sharp}, Bands: []chart.Band{mean.band},
+				},
+				Caption: sentences("*{Stability against the amount of data}, with its 95% interval and its two bounds.",
+					when(r.has("stability_slope"), "The fitted slope is "+r.estimate("stability_slope")+". Where the regulariser weakens as $n$ grows, it is less steep than −1.")),
+			},
+			{
+				Name:    "stability-neighbours",
+				Chart:   chart.Curves{X: chart.Axis{Label: "Sharp bound"}, Y: chart.Axis{Label: "Distance"}, Series: []chart.Series{each, limit}},
+				Caption: "*{Each neighbour against its sharp bound}, which is never above Lemma 2’s. No point may lie above the line.",
+			},
+		}},
+	}
+}
+
+// positiveRange returns the least and the greatest of the positive values, if any.
+func positiveRange(values []float64) (ends []float64) {
+	for _, value := range values {
+		if value > 0 && ends == nil {
+			ends = []float64{value, value}
+		} else if value > 0 {
+			ends[0], ends[1] = min(ends[0], value), max(ends[1], value)
+		}
+	}
+	return ends
+}
+
+func (r saddleRun) generalizationSection() section {
+	s := section{heading: "Generalization", notes: []labelled{r.statement("Bound on WGM", "wgm_bound")}}
+	for _, e := range []entry{{"sgm_bound", "Bound on SGM"}, {"squared_distance_bound", "Bound on $d$^{2}"}} {
+		if _, ok := r.quantities[e.name]; ok {
+			s.notes = append(s.notes, r.statement(e.meaning, e.name))
+		}
+	}
+	if len(r.Study) == 0 {
+		s.paragraphs = []string{"The theorems bound means over datasets, which one log cannot measure. With a known model as the truth, they are measured here."}
+		return s
+	}
+	s.paragraphs = []string{"The theorems bound means over datasets. The model is known, so fresh datasets were drawn from it at each size, solved, and judged against it."}
+	s.figures = [][]page.Figure{{
+		{Name: "generalization", Chart: gapCurves(r.Study), Caption: sentences("*{The true duality gap against the amount of data}, with 95% intervals.",
+			when(r.has("sgm_slope"), "SGM has slope "+r.estimate("sgm_slope")+"."))},
+		{Name: "distance", Chart: distanceCurves(r.Study), Caption: sentences("*{The squared distance from the true saddle point.}",
+			when(r.has("squared_distance_slope"), "It has slope "+r.estimate("squared_distance_slope")+"."))},
+	}}
+	return s
+}
+
+func gapCurves(study []esp.StudyPoint) chart.Curves {
+	sgm := newMeasuredCurve(chart.Series{Label: "SGM", Color: chart.Blue, Marker: chart.Circle})
+	wgm := newMeasuredCurve(chart.Series{Label: "WGM", Color: chart.Red, Marker: chart.Square})
+	sgmBound := chart.Series{Label: "SGM bound", Color: chart.Blue, Dashes: chart.Dashed}
+	wgmBound := chart.Series{Label: "WGM bound", Color: chart.Red, Dashes: chart.Dotted}
+	for _, p := range study {
+		sgm.add(p.N, p.SGM)
+		wgm.add(p.N, p.WGM)
+		addPoint(&sgmBound, p.N, p.SGMBound)
+		addPoint(&wgmBound, p.N, p.WGMBound)
+	}
+	return chart.Curves{
+		X: chart.Axis{Label: "Samples $n$"}, Y: chart.Axis{Label: "True duality gap"},
+		Series: []chart.Series{sgm.line, wgm.line, sgmBound, wgmBound}, Bands: []chart.Band{sgm.band, wgm.band},
+	}
+}
+
+func distanceCurves(study []esp.StudyPoint) chart.Curves {
+	measured := newMeasuredCurve(chart.Series{Label: "Measured", Color: chart.Blue, Marker: chart.Circle})
+	bound := chart.Series{Label: "Bound", Color: chart.Black, Dashes: chart.Dashed}
+	for _, p := range study {
+		measured.add(p.N, p.SquaredDistance)
+		addPoint(&bound, p.N, p.SquaredDistanceBound)
+	}
+	return chart.Curves{
+		X: chart.Axis{Label: "Samples $n$"}, Y: chart.Axis{Label: "$d$^{2}"},
+		Series: []chart.Series{measured.line, bound}, Bands: []chart.Band{measured.band},
+	}
+}
