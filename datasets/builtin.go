@@ -24,6 +24,7 @@ var namedModels = map[string]func() *Model{
 	// average-reward
 
 	// robust
+	"delivery": deliveryModel,
 }
 
 // IsBuiltinModel reports whether [LoadModel] takes name as a built-in model

@@ -41,8 +41,10 @@ var readings = map[string]reading{
 	// average-reward
 
 	// policy-evaluation
+	"policy-evaluation": {datasets.Together, readPolicyEvaluation},
 
 	// robust
+	"robust": {datasets.ByAction, readRobust},
 }
 
 // BuildSamples arranges a table as the samples of o.Problem, and draws their
