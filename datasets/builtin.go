@@ -22,6 +22,8 @@ var namedModels = map[string]func() *Model{
 	// game
 
 	// average-reward
+	"forest":  forestModel,
+	"machine": machineModel,
 
 	// robust
 	"delivery": deliveryModel,

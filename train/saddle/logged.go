@@ -39,6 +39,7 @@ var readings = map[string]reading{
 	// game
 
 	// average-reward
+	"average-reward": {datasets.ByPair, readAverageReward},
 
 	// policy-evaluation
 	"policy-evaluation": {datasets.Together, readPolicyEvaluation},

@@ -1,0 +1,194 @@
+package saddle
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+
+	"ballast/datasets"
+	"ballast/datasets/store"
+)
+
+// The statistics are dense, and a Newton step costs pairs × states².
+const mostAverageStates, mostAverageStatistics = 1500, 8_000_000
+
+func checkAverageSize(states, pairs int) error {
+	if states <= mostAverageStates && states*pairs <= mostAverageStatistics {
+		return nil
+	}
+	return &datasets.InputError{
+		Problem: fmt.Sprintf("%d states and %d state-action pairs are too many for average-reward, which takes %d states, and %d for states times pairs",
+			states, pairs, mostAverageStates, mostAverageStatistics),
+		Remedy: "group the states into fewer, raise train.min_count to leave out rare pairs, or use problem soft-brm",
+	}
+}
+
+func readAverageReward(table *datasets.Table, samples *datasets.Samples, o Options) (Logged, []datasets.Warning, error) {
+	states := len(table.States)
+	if err := checkAverageSize(states, len(samples.Cells)); err != nil {
+		return nil, nil, err
+	}
+	low, high, err := rewardRange(table, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	a := &AverageReward{
+		Tau: o.Tau, MixingTime: o.MixingTime, Offset: low, Scale: cmp.Or(high-low, 1),
+		first: make([]int, states+1), start: make([]float64, states), multiplier: o.Weight, table: table, samples: samples,
+	}
+	for _, cell := range samples.Cells {
+		a.first[cell.State+1]++
+	}
+	for s := range states {
+		if a.first[s+1] == 0 {
+			return nil, nil, a.noAction(s, o.MinCount)
+		}
+		a.first[s+1] += a.first[s]
+	}
+	for row, episode := range table.Episode {
+		if row == 0 || episode != table.Episode[row-1] {
+			a.start[table.State[row]]++
+		}
+	}
+	floats.Scale(1/floats.Norm(a.start, 1), a.start)
+	if err := a.settleConstants((&Result{Problem: a, Samples: samples}).AllData()); err != nil {
+		return nil, nil, err
+	}
+	return a, a.caveats(o), nil
+}
+
+func (a *AverageReward) noAction(state, minCount int) error {
+	most := 0
+	for _, cell := range a.samples.LeftOut {
+		if int(cell.State) == state {
+			most = max(most, cell.Count)
+		}
+	}
+	if most > 0 {
+		return &datasets.InputError{
+			Problem: fmt.Sprintf("state %q has no action left: none was logged there the %d times that train.min_count asks", a.table.States[state], minCount),
+			Remedy:  fmt.Sprintf("lower train.min_count to %d, or merge the state with a similar one", most),
+		}
+	}
+	return &datasets.InputError{
+		Problem: fmt.Sprintf("state %q is reached but no action was logged there, so nothing says what follows it", a.table.States[state]),
+		Remedy:  "mark the steps that reach it as terminal if it ends an episode; otherwise remove them, or merge it with a similar state",
+	}
+}
+
+func (a *AverageReward) caveats(o Options) (warnings []datasets.Warning) {
+	warn := func(code, format string, args ...any) {
+		warnings = append(warnings, datasets.Warningf(code, format, args...))
+	}
+	if slices.Contains(a.table.Terminal, true) {
+		warn("gain-per-step", "Each terminal step is taken to lead to the next episode's start. The gain is therefore reward per step, not per episode, "+
+			"and a policy can raise it by ending episodes sooner or later.")
+	}
+	if all := a.states() * len(a.table.Actions); a.pairs() < all {
+		warn("pairs-left-out", "%d of %d state-action pairs are left out: %d never logged, and %d under train.min_count. "+
+			"The policies never take them, for want of evidence. train/policy.csv marks them as masked.",
+			all-a.pairs(), all, all-a.pairs()-len(a.samples.LeftOut), len(a.samples.LeftOut))
+	}
+	if a.Avoided >= 0 {
+		warn("tau-infinite", "By the log, some policy never or hardly ever reaches state %q, so τ is infinite and Theorem 4 does not apply. "+
+			"Both policies are still found, with no limits on a state's share of the time.", a.table.States[a.Avoided])
+	}
+	if o.Tau == 0 && !math.IsInf(a.Tau, 1) || o.MixingTime == 0 && !math.IsInf(a.MixingTime, 1) {
+		warn("constants-estimated", "The bounds rest on a τ or a mixing time estimated from the log, whose rarest pair has %d rows. "+
+			"Thin data can put them too low, which is the unsafe side. Set saddle.tau and saddle.mixing_time if you know them.", a.samples.Whole())
+	}
+	return warnings
+}
+
+// next sends a terminal step to the next episode's start, and the last to the first.
+func (a *AverageReward) next(row int32) int {
+	if a.table.Terminal[row] {
+		return int(a.table.State[(int(row)+1)%a.table.Len()])
+	}
+	return int(a.table.NextState[row])
+}
+
+func (a *AverageReward) scaled(reward float64) float64 { return (reward - a.Offset) / a.Scale }
+
+func (a *AverageReward) add(statistics []float64, cell int, row int32, weight float64) {
+	statistics[cell*a.states()+a.next(row)] += weight
+	statistics[a.pairs()*a.states()+cell] += weight * a.scaled(a.table.Reward[row])
+}
+
+// writeTables writes policy.csv, with a row for every state and action.
+func (a *AverageReward) writeTables(r *Result, dir string) error {
+	full, actions := r.Full(), len(a.table.Actions)
+	plugIn := a.Policy(r.AllData(), Pair{}, r.PlugIn.Point)
+	regularised := a.Policy(r.Mean(0, full.Size), full.Weights, full.Point)
+	rows := [][]string{{"state", "action", "probability", "regularised_probability", "count", "masked"}}
+	for _, state := range a.table.States {
+		for _, action := range a.table.Actions {
+			rows = append(rows, []string{store.Text(state), store.Text(action), "0", "0", "0", "true"})
+		}
+	}
+	rowOf := func(cell datasets.Cell) []string { return rows[1+int(cell.State)*actions+int(cell.Action)] }
+	for _, cell := range a.samples.LeftOut {
+		rowOf(cell)[4] = strconv.Itoa(cell.Count)
+	}
+	for pair, cell := range a.samples.Cells {
+		copy(rowOf(cell)[2:], []string{store.Number(plugIn[pair]), store.Number(regularised[pair]), strconv.Itoa(cell.Count), "false"})
+	}
+	return store.WriteCSV(filepath.Join(dir, "policy.csv"), rows)
+}
+
+// HeldOutGain is the scaled gain of a policy that was chosen without the rows
+// that value it.
+type HeldOutGain struct {
+	// Policy is the plug-in policy of the first two thirds of each pair's visits.
+	Policy []float64
+	// Gain is its gain in the process estimated from the last third.
+	Gain, StandardError float64
+	// Thin is the share of its time that it spends on pairs with too few held-out
+	// visits for StandardError to hold. It is 1 if the gain depends on the start.
+	Thin float64
+}
+
+// HeldOut splits the log that the problem was read from. The error is the delta
+// method's: a pair with long-run share y adds y²·Var(r + h(s′))/visits, for the
+// policy's bias h.
+func (a *AverageReward) HeldOut() (HeldOutGain, error) {
+	const fewestVisits = 10
+	if a.table == nil {
+		return HeldOutGain{}, errNoLog
+	}
+	// A pair with one visit has it on both sides, and counts as thin.
+	early := func(visits []int32) []int32 { return visits[:max(1, 2*len(visits)/3)] }
+	late := func(visits []int32) []int32 { return visits[2*len(visits)/3:] }
+	log := &Result{Problem: a, Samples: a.samples}
+	choosing, judging := a.process(log.average(early)), a.process(log.average(late))
+	solution, err := choosing.Exact()
+	if err != nil {
+		return HeldOutGain{}, err
+	}
+	h := HeldOutGain{Policy: choosing.Policy(solution.X, 0)}
+	gains, bias := judging.Evaluate(h.Policy)
+	h.Gain = floats.Dot(gains, a.start)
+	scores, span, variance := judging.Scores(bias), 1+slices.Max(bias)-slices.Min(bias), 0.0
+	for pair, share := range judging.Occupancy(h.Policy, a.start) {
+		rows, mean := late(a.samples.Visits[pair]), scores[pair]+bias[a.samples.Cells[pair].State]
+		// One imagined far outcome stands for those too rare to have been seen.
+		squares := span * span / 4
+		for _, row := range rows {
+			miss := a.scaled(a.table.Reward[row]) + bias[a.next(row)] - mean
+			squares += miss * miss
+		}
+		variance += share * share * squares / float64(len(rows)*max(1, len(rows)-1))
+		if len(rows) < fewestVisits {
+			h.Thin += share
+		}
+	}
+	if h.StandardError = math.Sqrt(variance); slices.Max(gains)-slices.Min(gains) > 1e-9 {
+		h.Thin = 1
+	}
+	return h, nil
+}
