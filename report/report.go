@@ -72,10 +72,10 @@ func Run(ctx context.Context, results *analyze.Results, o Options, dir string) e
 	for _, build := range sections {
 		built = append(built, build(r))
 	}
-	return write(ctx, r.firstPage(), built, o, dir)
+	return render(ctx, r.firstPage(), built, o, dir)
 }
 
-func write(ctx context.Context, first firstPage, sections []section, o Options, dir string) error {
+func render(ctx context.Context, first firstPage, sections []section, o Options, dir string) error {
 	if err := cmp.Or(o.Validate(), ctx.Err()); err != nil {
 		return err
 	}

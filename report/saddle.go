@@ -61,7 +61,7 @@ func RunSaddle(ctx context.Context, results *esp.Results, o Options, dir string)
 		first.color, first.headline = chart.Red, "The solver stopped short of a solution"
 	}
 	sections := append(part.sections, r.stabilitySection(), r.generalizationSection(), r.table(r.topics(part)), r.settingsSection(part), r.termsSection(part))
-	return write(ctx, first, sections, o, dir)
+	return render(ctx, first, sections, o, dir)
 }
 
 func (saddleRun) topics(part saddlePart) []topic {
