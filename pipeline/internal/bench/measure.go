@@ -19,6 +19,8 @@ import (
 type usage struct {
 	seconds, megabytes float64
 	output             []byte
+	// processor is the seconds of all cores together.
+	processor float64
 }
 
 func execute(environment []string, program string, arguments ...string) usage {
@@ -33,7 +35,7 @@ func execute(environment []string, program string, arguments ...string) usage {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return usage{time.Since(start).Seconds(), peak / 1e6, stdout.Bytes()}
+	return usage{time.Since(start).Seconds(), peak / 1e6, stdout.Bytes(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()}
 }
 
 // stage runs one stage afresh, with settings given as key=value.

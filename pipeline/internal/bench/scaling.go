@@ -9,7 +9,7 @@ import (
 // scaling shows how each stage's time and memory grow with the work.
 func (s *sitting) scaling() {
 	stages := []string{"ingest", "neighbours", "train", "analyze", "report"}
-	heading("Seconds, and peak megabytes, of each command", append([]string{"Model", "Rows", "Steps", "Runs"}, stages...)...)
+	heading("Processor seconds, and peak megabytes, of each command", append([]string{"Model", "Rows", "Steps", "Runs"}, stages...)...)
 	linear, tabular := workload{name: "linear", features: 8, batch: 32}, workload{name: "tabular", states: 100, batch: 32}
 	large := tabular
 	large.states = 100_000
@@ -36,7 +36,7 @@ func (s *sitting) scaling() {
 		out, ingest, neighbours := s.prepare(w, s.sized(c.rows))
 		cells := []string{model, fmt.Sprint(s.sized(c.rows)), fmt.Sprint(s.sized(c.steps)), fmt.Sprint(c.runs)}
 		for _, used := range []usage{ingest, neighbours, s.stage(nil, "train", out), s.stage(nil, "analyze", out), s.stage(nil, "report", out)} {
-			cells = append(cells, fmt.Sprintf("%.1f s, %.0f MB", used.seconds, used.megabytes))
+			cells = append(cells, fmt.Sprintf("%.1f s, %.0f MB", used.processor, used.megabytes))
 		}
 		row(cells...)
 	}
