@@ -41,8 +41,10 @@ var saddleParts = map[string]func(saddleRun) saddlePart{
 	// average-reward
 
 	// policy-evaluation
+	"policy-evaluation": saddleRun.evaluationPart,
 
 	// robust
+	"robust": saddleRun.robustPart,
 }
 
 // RunSaddle is [Run] for the results of a saddle point problem.

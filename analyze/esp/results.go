@@ -33,8 +33,10 @@ type Results struct {
 	// average-reward
 
 	// policy-evaluation
+	Evaluation *Evaluation `json:"evaluation,omitempty"`
 
 	// robust
+	Robust *Robust `json:"robust,omitempty"`
 }
 
 // DataSummary says how the log became samples, and how they were regularised.

@@ -37,8 +37,10 @@ var families = map[string]func(*analysis, context.Context) error{
 	// average-reward
 
 	// policy-evaluation
+	"policy-evaluation": (*analysis).policyEvaluation,
 
 	// robust
+	"robust": (*analysis).robust,
 }
 
 // solvedGap is the duality gap, in scaled units, that counts as solved.
@@ -108,7 +110,11 @@ func (a *analysis) generalization(ctx context.Context, scale float64, bounds fun
 	sizes := a.Training.Samples.Sizes
 	var wgm, sgm, squares []analyze.Quantity
 	for i, base := range a.Training.Bases {
-		m, err := Measure(ctx, a.Training.Problem, *a.truth, base.Size, base.Weights, a.datasetCount(), a.options.Seed)
+		var problem saddle.Problem = a.Training.Problem
+		if e, ok := problem.(*saddle.PolicyEvaluation); ok {
+			problem = e.Regularised(base.Weights) // its plain gap is infinite
+		}
+		m, err := Measure(ctx, problem, *a.truth, base.Size, base.Weights, a.datasetCount(), a.options.Seed)
 		if err != nil {
 			return err
 		}

@@ -2,12 +2,12 @@ package saddle
 
 import (
 	"cmp"
-	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"ballast/datasets"
 	"ballast/datasets/store"
@@ -26,6 +26,7 @@ type PolicyEvaluation struct {
 	*basis
 	discount, weight float64
 	unit             float64 // of the rewards
+	absorbed         Pair    // the weights of a regulariser that counts as part of Φ
 
 	// For discrete states: the rows that start in each, and the policy that is
 	// valued, at state*len(table.Actions) + action.
@@ -39,7 +40,7 @@ type PolicyEvaluation struct {
 }
 
 func readPolicyEvaluation(table *datasets.Table, _ *datasets.Samples, o Options) (Logged, []datasets.Warning, error) {
-	low, high, err := rewardRange(table, o)
+	low, high, err := rewardRange(table, Options{})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -122,7 +123,7 @@ func (e *PolicyEvaluation) width() int { return len(e.names) * (2*len(e.names) +
 
 func (e *PolicyEvaluation) system(statistics []float64, weights Pair) composite.System {
 	d := len(e.names)
-	return composite.System{A: statistics[:d*d], B: statistics[d*d:][:d], C: statistics[d*d+d:], Rho: weights.X, Ridge: weights.Y}
+	return composite.System{A: statistics[:d*d], B: statistics[d*d:][:d], C: statistics[d*d+d:], Rho: e.absorbed.X + weights.X, Ridge: e.absorbed.Y + weights.Y}
 }
 
 func (e *PolicyEvaluation) add(statistics []float64, _ int, row int32, weight float64) {
@@ -163,8 +164,9 @@ func (e *PolicyEvaluation) Gradient(statistics []float64, at Point) Point {
 
 // Moduli implements [Problem].
 func (e *PolicyEvaluation) Moduli(statistics []float64, weights Pair) Pair {
-	smallest, _ := psd.Extremes(e.system(statistics, weights).C, len(e.names))
-	return Pair{weights.X, weights.Y + smallest}
+	s := e.system(statistics, weights)
+	smallest, _ := psd.Extremes(s.C, len(e.names))
+	return Pair{s.Rho, s.Ridge + smallest}
 }
 
 // Norms implements [Problem].
@@ -180,15 +182,24 @@ func (e *PolicyEvaluation) Gap(statistics []float64, points ...Point) float64 {
 		floats.AddScaled(y, share, p.Y)
 	}
 	for _, p := range points {
-		apart := difference(p.Y, y)
-		spread += share * psd.Dot(apart, psd.Times(psd.Shifted(s.C, d, 0), apart)) / 2
+		dx, dy := difference(p.X, x), difference(p.Y, y)
+		spread += share * (s.Rho*psd.Dot(dx, dx) + s.Ridge*psd.Dot(dy, dy) + psd.Dot(dy, psd.Times(mat.NewDense(d, d, s.C), dy))) / 2
 	}
 	return s.Gap(x, y) + spread
 }
 
-// RegularisedGap returns the duality gap of Φ + Ψ, of which Theorem 3 speaks.
-func (e *PolicyEvaluation) RegularisedGap(statistics []float64, weights Pair, at Point) float64 {
-	return e.system(statistics, weights).Gap(at.X, at.Y)
+// Regularised returns the problem whose Φ is this one's Φ + Ψ with the given
+// weights. It is the one that Theorem 3 covers. Its Solve ignores other weights.
+func (e *PolicyEvaluation) Regularised(weights Pair) Problem {
+	absorbing := *e
+	absorbing.absorbed = weights
+	return fixedWeights{&absorbing}
+}
+
+type fixedWeights struct{ Problem }
+
+func (f fixedWeights) Solve(statistics []float64, _ Pair, warm *Point) (Solution, error) {
+	return f.Problem.Solve(statistics, Pair{}, warm)
 }
 
 // Constants returns what Theorem 3 needs of Φ + Ψ: the variance over the first
@@ -229,75 +240,6 @@ func (e *PolicyEvaluation) Values(x []float64) (labels []string, values []float6
 		values = append(values, e.unit*features.dot(x))
 	}
 	return slices.Clone(e.table.States), values, slices.Clone(e.visits)
-}
-
-// StartValue is the LSTD estimate of the value from the log's start states, in
-// the user's units, with what its interval needs.
-type StartValue struct {
-	Value float64
-	// Starts holds the value of each episode's first state.
-	Starts []float64
-	// Influences holds each row's part in the error of Value, to first order.
-	Influences []float64
-	// Rank is the number of coefficients that the log determines, and Determined
-	// says whether they fix Value.
-	Rank       int
-	Determined bool
-	// EffectiveRows is (Σw)²/Σw² over the importance ratios.
-	EffectiveRows float64
-	// Tabular says that each state has its own value, so that none is approximated.
-	Tabular, OffPolicy bool
-}
-
-// StartValue evaluates the unregularised solution x of all the log's statistics.
-func (e *PolicyEvaluation) StartValue(statistics, x []float64) (StartValue, error) {
-	factors, err := e.system(statistics, Pair{}).Factor()
-	if err != nil {
-		return StartValue{}, err
-	}
-	n := e.table.Len()
-	v := StartValue{Rank: factors.Rank, Influences: make([]float64, n), Tabular: e.indicators, OffPolicy: e.target != nil}
-	start := make([]float64, len(x))
-	for row, episode := range e.table.Episode {
-		if row == 0 || episode != e.table.Episode[row-1] {
-			e.row(row).addTo(start, 1)
-			v.Starts = append(v.Starts, e.unit*e.row(row).dot(x))
-		}
-	}
-	floats.Scale(1/float64(len(v.Starts)), start)
-	v.Value = e.unit * psd.Dot(start, x)
-	var g []float64
-	g, v.Determined = factors.Sensitivity(start)
-	sum, squares := 0.0, 0.0
-	for row := range n {
-		t := e.transition(row)
-		v.Influences[row] = e.unit * t.here.dot(g) * t.ratio * e.surprise(t, x) / float64(n)
-		sum, squares = sum+t.ratio, squares+t.ratio*t.ratio
-	}
-	v.EffectiveRows = sum * sum / math.Max(squares, math.SmallestNonzeroFloat64)
-	if v.OffPolicy && e.table.Propensity == nil {
-		e.discountActionNoise(v.Influences)
-	}
-	return v, nil
-}
-
-// discountActionNoise allows for ratios that come from counts. They undo the
-// luck of which action was logged, so a row's influence is measured from the
-// mean of its pair, and the mean of its state is put back.
-func (e *PolicyEvaluation) discountActionNoise(influences []float64) {
-	byPair, counts, byState := make([]float64, len(e.policy)), make([]float64, len(e.policy)), make([]float64, len(e.visits))
-	for row, influence := range influences {
-		byPair[e.pairOf(row)] += influence
-		counts[e.pairOf(row)]++
-		byState[e.table.State[row]] += influence
-	}
-	for row, state := range e.table.State {
-		// A pair's only row keeps its influence: it is all that shows its noise.
-		if pair := e.pairOf(row); counts[pair] > 1 {
-			residual := (influences[row] - byPair[pair]/counts[pair]) * math.Sqrt(counts[pair]/(counts[pair]-1))
-			influences[row] = residual + byState[state]/float64(e.visits[state])
-		}
-	}
 }
 
 func (e *PolicyEvaluation) writeTables(r *Result, dir string) error {

@@ -38,8 +38,16 @@ var examples = map[string]example{
 	// average-reward
 
 	// policy-evaluation
+	"policy-evaluation": {
+		model: "inventory", episodes: 200, horizon: 50, story: "200 episodes of 50 days of a shop that restocks at random",
+		settings: []string{"report.title=Ballast demo: the value of restocking at random"},
+	},
 
 	// robust
+	"robust": {
+		model: "delivery", episodes: 5000, horizon: 1, story: "the hours that 5,000 parcels of five sizes took to reach three regions",
+		settings: []string{"report.title=Ballast demo: delivery times for every region"},
+	},
 }
 
 func demoFlags() []cli.Flag {
