@@ -20,6 +20,7 @@ var namedModels = map[string]func() *Model{
 	"inventory": inventoryModel,
 
 	// game
+	"penalty": penaltyModel,
 
 	// average-reward
 	"forest":  forestModel,

@@ -14,8 +14,10 @@ const distributionSlack = 1e-4
 
 // LoadModel returns a built-in model (see [IsBuiltinModel]) or reads one from a
 // JSON or npz file that holds P[s][a][s'], R[s][a] or R[s][a][s'], and
-// optionally start, behaviour[s][a], terminal[s], states and actions. A fault in
-// the file is an [InputError] that names the entry.
+// optionally start, behaviour[s][a], terminal[s], states and actions. A game
+// may give just payoff[row][column], the means of plays of +1 or -1, and the
+// labels rows and columns. A fault in the file is an [InputError] that names the
+// entry.
 func LoadModel(pathOrBuiltin string) (*Model, error) {
 	if IsBuiltinModel(pathOrBuiltin) {
 		return builtinModel(pathOrBuiltin)
@@ -23,6 +25,9 @@ func LoadModel(pathOrBuiltin string) (*Model, error) {
 	file, err := openArrayFile(pathOrBuiltin)
 	if err != nil {
 		return nil, err
+	}
+	if file.has("payoff") && !file.has("P") {
+		return file.readGame()
 	}
 	if err = file.checkModelNames(); err != nil {
 		return nil, err
@@ -55,7 +60,7 @@ func LoadModel(pathOrBuiltin string) (*Model, error) {
 func (f *arrayFile) checkModelNames() error {
 	for _, name := range []string{"P", "R"} {
 		if !f.has(name) {
-			return f.fault("a model needs P[s][a][s'], and R[s][a] or R[s][a][s']", "has no %s", name)
+			return f.fault("a model needs P[s][a][s'], and R[s][a] or R[s][a][s']; a game needs just payoff[row][column]", "has no %s", name)
 		}
 	}
 	for _, known := range []string{"start", f.behaviourName(), "terminal", "states", "actions"} {

@@ -37,6 +37,7 @@ type saddlePart struct {
 
 var saddleParts = map[string]func(saddleRun) saddlePart{
 	// game
+	"game": saddleRun.gamePart,
 
 	// average-reward
 

@@ -29,6 +29,7 @@ type Results struct {
 	Study []StudyPoint `json:"study"`
 
 	// game
+	Game *GameResults `json:"game,omitempty"`
 
 	// average-reward
 

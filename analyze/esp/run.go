@@ -33,6 +33,7 @@ type analysis struct {
 // [analysis.generalization], adds its quantities, and gives the verdict.
 var families = map[string]func(*analysis, context.Context) error{
 	// game
+	"game": (*analysis).game,
 
 	// average-reward
 

@@ -37,6 +37,7 @@ type reading struct {
 
 var readings = map[string]reading{
 	// game
+	"game": {datasets.ByPair, readGame},
 
 	// average-reward
 	"average-reward": {datasets.ByPair, readAverageReward},

@@ -34,6 +34,10 @@ var examples = map[string]example{
 	},
 
 	// game
+	"game": {
+		model: "penalty", episodes: 24000, horizon: 1, story: "24,000 penalty kicks in which the kicker and the keeper choose at random",
+		settings: []string{"report.title=Ballast demo: penalty kicks"},
+	},
 
 	// average-reward
 

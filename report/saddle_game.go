@@ -1,0 +1,180 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"ballast/analyze/esp"
+	"ballast/report/internal/chart"
+	"ballast/report/internal/page"
+	"ballast/report/internal/typeset"
+)
+
+// gameRun is the results of a game.
+type gameRun struct {
+	quantities
+	*esp.GameResults
+}
+
+func (r saddleRun) gamePart() saddlePart {
+	g := gameRun{r.quantities, r.Game}
+	part := saddlePart{
+		overview: fmt.Sprintf("Ballast solved a zero-sum game of %s and %s from %s. A payoff is what the row player wins and the column player loses.",
+			counted(len(g.Rows), "row"), counted(len(g.Columns), "column"), counted(r.Data.Transitions, "play")),
+		sample:   "one play of every cell",
+		headline: "An equilibrium of the log’s averages, with no certificate",
+		findings: []page.Finding{g.playFinding(), g.valueFinding(), g.gapFinding()},
+		sections: []section{g.strategiesSection(), g.payoffsSection()},
+		entries: []entry{
+			{"value", "Value of the game"}, {"true_value", "True value"},
+			{"row_guarantee", "The row player wins at least"}, {"column_guarantee", "The column player loses at most"},
+			{"gap_certificate", "Certificate on the gap"}, {"true_gap", "True gap"}, {"true_gap_regularised", "True gap, regularised"},
+		},
+		terms: []labelled{
+			{"Cell", "One row strategy against one column strategy."},
+			{"Equilibrium", "A saddle point of a game: a mix of rows, $x$, and a mix of columns, $y$. The value is the row player’s mean payoff there."},
+			{"Certificate", "A limit that holds for this log with the stated probability, if payoffs keep to their declared range and each cell’s expected payoff never changes."},
+		},
+	}
+	if g.has("gap_certificate") {
+		part.headline = "These strategies can be exploited by at most " + g.ceiling("gap_certificate") + " a play"
+	}
+	if len(g.PlayMore) > 0 {
+		part.findings, part.sections = append(part.findings, g.moreFinding()), append(part.sections, g.moreSection())
+	}
+	return part
+}
+
+// brief returns a label that is short enough for running text.
+func brief(label string) string {
+	const longest = 32
+	if runes := []rune(label); len(runes) > longest {
+		label = string(runes[:longest/2]) + "…" + string(runes[len(runes)-longest/2+1:])
+	}
+	return typeset.Label(label)
+}
+
+// byWeight returns the strategies from the most used to the least.
+func byWeight(first, second []float64) []int {
+	order := indices(len(first))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(first[b], first[a]), cmp.Compare(second[b], second[a])) })
+	return order
+}
+
+func (g gameRun) playFinding() page.Finding {
+	mix := func(names []string, weights []float64) (text string, used int) {
+		const named = 3
+		var parts []string
+		for _, i := range byWeight(weights, weights) {
+			if weights[i] > 0 {
+				parts = append(parts, brief(names[i])+" ("+typeset.Percent(weights[i])+")")
+			}
+		}
+		used = len(parts)
+		return strings.Join(parts[:min(used, named)], ", ") + when(used > named, " and "+typeset.Count(used-named)+" more"), used
+	}
+	rows, usedRows := mix(g.Rows, g.PlugIn.X)
+	columns, usedColumns := mix(g.Columns, g.PlugIn.Y)
+	return page.Finding{
+		Question: "How should each play?", Answer: typeset.Count(usedRows) + " × " + typeset.Count(usedColumns), Qualifier: "rows and columns in use",
+		Text: "*{Row:} " + rows + ". *{Column:} " + columns + "." + when(usedRows+usedColumns > 2, " Draw afresh for every play."),
+	}
+}
+
+func (g gameRun) surely() string {
+	return "With probability " + typeset.Rounded(100*g.Confidence, 6) + "%, "
+}
+
+func (g gameRun) valueFinding() page.Finding {
+	f := page.Finding{Question: "What is the game worth?", Answer: g.number("value"), Qualifier: "a play, to the row player",
+		Text: "That is by the log’s averages. An interval for the true value needs the range of the payoffs."}
+	if low, high, ok := g.interval("value"); ok {
+		f.Text = g.surely() + "the true value lies between " + roundedDown(low) + " and " + typeset.RoundedUp(high) + "."
+	}
+	f.Text = sentences(f.Text, when(g.has("true_value"), "In the known game it is "+g.number("true_value")+"."))
+	return f
+}
+
+// roundedDown shows a lower bound, and never reads higher than it.
+func roundedDown(x float64) string {
+	if x == 0 {
+		return typeset.Number(0)
+	}
+	unit := math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-2)
+	return typeset.Number(math.Floor(x/unit+1e-9) * unit)
+}
+
+func (g gameRun) gapFinding() page.Finding {
+	f := page.Finding{Question: "Can it be exploited?", Answer: notAvailable, Text: g.whyMissing("gap_certificate")}
+	if floor, ok := g.value("row_guarantee"); ok {
+		f.Answer, f.Qualifier = "≤ "+g.ceiling("gap_certificate"), "certified duality gap"
+		f.Text = g.surely() + "the row mix wins at least " + roundedDown(floor) + " on average against any opponent, and the column mix concedes at most " +
+			g.ceiling("column_guarantee") + "."
+	}
+	f.Text = sentences(f.Text, when(g.has("true_gap"), "In the known game the gap is "+g.number("true_gap")+"."))
+	return f
+}
+
+func (g gameRun) moreFinding() page.Finding {
+	var cells []string
+	for _, c := range g.PlayMore[:min(len(g.PlayMore), 2)] {
+		cells = append(cells, brief(c.Row)+" against "+brief(c.Column)+" ("+counted(c.Count, "play")+" so far)")
+	}
+	return page.Finding{
+		Question: "What should be played more?", Answer: typeset.Count(slices.Min(g.Counts)), Qualifier: "plays of the rarest cell",
+		Text: "A further play tells most at " + strings.Join(cells, ", then ") + ".",
+	}
+}
+
+func (g gameRun) moreSection() section {
+	var rows []page.Row
+	for _, c := range g.PlayMore {
+		rows = append(rows, page.Row{Cells: []string{brief(c.Row), brief(c.Column), typeset.Number(c.Payoff), typeset.Count(c.Count)}})
+	}
+	return section{
+		heading: "Cells to play more",
+		paragraphs: []string{"These come first because they have few plays, one player uses them often, and the other might gain by them. " +
+			"It takes about four times the plays to halve the doubt about a cell."},
+		tables: []page.Table{{Whole: true, Groups: []page.RowGroup{{Rows: rows}}, Columns: []page.Column{
+			{Title: "Row", Share: 0.36}, {Title: "Column", Share: 0.36},
+			{Title: "Mean payoff", Share: 0.16, Align: typeset.Right}, {Title: "Plays", Share: 0.12, Align: typeset.Right},
+		}}},
+	}
+}
+
+func (g gameRun) strategiesSection() section {
+	return section{
+		heading: "Strategies",
+		paragraphs: []string{"The plug-in strategies, in train/strategies.csv, are an exact equilibrium of the log’s average payoffs, and the certificate is theirs. " +
+			"The regularised ones, in train/strategies_regularised.csv, are the paper’s: they spread their weight wider, and move less when the data change. " +
+			"Where the two differ much, the log hardly tells the strategies apart."},
+		figures: [][]page.Figure{{
+			{Name: "strategies-row", Chart: strategyBars("Row player", g.Rows, g.PlugIn.X, g.Regularised.X), Caption: "*{How often to play each row.} This player wants a high payoff."},
+			{Name: "strategies-column", Chart: strategyBars("Column player", g.Columns, g.PlugIn.Y, g.Regularised.Y), Caption: "*{How often to play each column.} This player wants a low payoff."},
+		}},
+	}
+}
+
+func strategyBars(title string, names []string, plugIn, regularised []float64) chart.PairedBars {
+	const most = 12
+	bars, shown := chart.PairedBars{Title: title, Names: [2]string{"Plug-in", "Regularised"}}, indices(len(names))
+	if len(names) > most {
+		shown = byWeight(plugIn, regularised)
+		var rest [2]float64
+		for _, i := range shown[most:] {
+			rest[0], rest[1] = rest[0]+plugIn[i], rest[1]+regularised[i]
+		}
+		shown, bars.Remarks = shown[:most], []string{fmt.Sprintf("Left off: %s more, with %s of the plug-in weight and %s of the regularised.",
+			typeset.Count(len(names)-most), typeset.Percent(min(rest[0], 1)), typeset.Percent(min(rest[1], 1)))}
+	}
+	for _, i := range shown {
+		bars.Pairs = append(bars.Pairs, chart.BarPair{
+			Label: typeset.Label(names[i]), Lengths: [2]float64{plugIn[i], regularised[i]},
+			Values: [2]string{typeset.Percent(plugIn[i]), typeset.Percent(regularised[i])},
+		})
+	}
+	return bars
+}
