@@ -40,6 +40,7 @@ var saddleParts = map[string]func(saddleRun) saddlePart{
 	"game": saddleRun.gamePart,
 
 	// average-reward
+	"average-reward": averagePart,
 
 	// policy-evaluation
 	"policy-evaluation": saddleRun.evaluationPart,

@@ -32,6 +32,7 @@ type Results struct {
 	Game *GameResults `json:"game,omitempty"`
 
 	// average-reward
+	AverageReward *AverageReward `json:"average_reward,omitempty"`
 
 	// policy-evaluation
 	Evaluation *Evaluation `json:"evaluation,omitempty"`

@@ -36,6 +36,7 @@ var families = map[string]func(*analysis, context.Context) error{
 	"game": (*analysis).game,
 
 	// average-reward
+	"average-reward": analyseAverageReward,
 
 	// policy-evaluation
 	"policy-evaluation": (*analysis).policyEvaluation,

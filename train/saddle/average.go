@@ -153,9 +153,8 @@ func (a *AverageReward) Gain(statistics, policy []float64) float64 {
 	return floats.Dot(gains, a.start)
 }
 
-// Constants returns τ, and a bound on t_mix, of the process with these statistics.
-func (a *AverageReward) Constants(statistics []float64) (tau, mixingTime float64) {
-	p := a.process(statistics)
-	tau, _ = p.Ergodicity()
-	return tau, p.MixingTime()
+// TauOf returns τ of the process with these statistics, or +Inf.
+func (a *AverageReward) TauOf(statistics []float64) float64 {
+	tau, _ := a.process(statistics).Ergodicity()
+	return tau
 }

@@ -40,6 +40,10 @@ var examples = map[string]example{
 	},
 
 	// average-reward
+	"average-reward": {
+		model: "machine", episodes: 40, horizon: 250, story: "40 runs of 250 days of a machine that is cared for at random",
+		settings: []string{"report.title=Ballast demo: caring for a machine"},
+	},
 
 	// policy-evaluation
 	"policy-evaluation": {
