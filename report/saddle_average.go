@@ -148,7 +148,7 @@ func (r averageRun) leftOutList() string {
 		}
 	}
 	if listed == nil {
-		return "*{None.} Every action was logged in every state."
+		return "*{None.} Every action is kept in every state."
 	}
 	return "*{" + typeset.Count(r.missing()) + "}, for want of rows: " + strings.Join(listed, ", ") +
 		when(r.missing() > len(listed), ", and others that train/policy.csv marks as masked") + ". One of them may be better than any that was kept."

@@ -98,6 +98,8 @@ const simulateHelp = `Writes a log to standard output, under the model's behavio
 is a JSON or npz file, or one of:
 
   inventory      a shop with 10 stock levels and 3 order sizes
+  machine        a machine with 4 levels of wear and 3 kinds of care
+  forest         a forest of 3 ages, to be left or cut
   random[:SEED]  a random MDP with 10 states and 3 actions
   noisy[:SEED]   the same, with rewards that depend on the next state
   cartpole       the classic cart-pole, whose states are continuous

@@ -16,6 +16,8 @@ type headline struct{ name, truth string }
 
 var saddleHeadlines = []headline{
 	{"value", ""},
+	{"heldout_value", ""},
+	{"behaviour_value", ""},
 	{"duality_gap", ""},
 	{"gap_certificate", "true_gap"},
 	{"stability", ""},
