@@ -38,4 +38,4 @@ tasks:
   calibrate:
     desc: Hold the estimates and certificates against known truths, and print the table of docs/calibration.md
     cmds:
-      - go test ./analyze -run '^TestCalibration$' -count=1 -timeout 2h -v -args -logs {{.LOGS | default 400}}
+      - go test ./analyze -run '^TestCalibration$' -count=1 -timeout 2h -v -args -logs {{.LOGS | default 600}}

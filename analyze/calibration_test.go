@@ -55,7 +55,7 @@ var settings = []setting{
 	{name: "tabular, fast mixing", model: "random", episodes: 130},
 	{name: "tabular, sticky", model: "random", change: sticky, episodes: 130},
 	{name: "tabular, skewed behaviour", model: "random", change: skewed, episodes: 130},
-	{name: "tabular, terminals", model: "random", change: ending, episodes: 650},
+	{name: "tabular, terminals", model: "random", change: ending, episodes: 850},
 	{name: "tabular, noisy rewards", model: "noisy", episodes: 130},
 	{name: "tabular, n = 16,000", model: "random", episodes: 400},
 	{name: "linear, fast mixing", model: "random", linear: true, episodes: 130},
