@@ -1,11 +1,13 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"runtime"
 	"slices"
+	"time"
 
 	"ballast/datasets"
 	"ballast/train/internal/brm"
@@ -17,8 +19,10 @@ import (
 const (
 	// A team shares the work of loading a minibatch among at most this many blocks.
 	maxTeamBlocks = 4
-	// A team looks up, to report progress or stop, after about this much work.
+	// A core looks for another team after about this much work.
 	sliceWork = 20e6
+	// Training looks up, to save itself or stop, about this often.
+	legTime = 500 * time.Millisecond
 )
 
 // squad is a team, with the outcomes that it fills in.
@@ -32,34 +36,57 @@ type squad struct {
 	probe *brm.Risk
 }
 
-// descend runs all cohorts from checkpoint to checkpoint.
-func (r *Result) descend(ctx context.Context, objective *brm.Objective, n *datasets.Neighbours, cohorts []cohort, progress *meter) error {
-	kernels := kernel.Best()
-	r.Kernel, r.Checkpoints = kernels.Name, checkpoints(r.Options.Steps)
-	squads := r.formSquads(objective, n, cohorts, kernels)
-	progress.total = r.Options.Steps * int64(len(r.Runs))
+// descend takes a part's runs from checkpoint to checkpoint, to the last step.
+func (r *Result) descend(ctx context.Context, objective *brm.Objective, n *datasets.Neighbours, p *part, saved *scratch, progress *meter) error {
+	squads := r.formSquads(objective, n, p)
 	slice := max(1, int64(sliceWork/(float64(r.Options.Batch)*rowCost(objective, n.Training))))
 	limit := r.valueLimit(objective.Table)
-
-	for _, checkpoint := range r.Checkpoints {
-		if err := advance(ctx, squads, checkpoint, slice, progress); err != nil {
-			return err
+	// Runs can be saved only when all are at one step, so they go in legs that
+	// are never cut short, and are kept brief by the clock.
+	leg := int64(1)
+	for _, checkpoint := range r.Checkpoints[len(p.Outcomes[0].DistanceW):] {
+		for p.Step < checkpoint {
+			if ctx.Err() != nil || saved.isDue() {
+				collect(squads, false)
+				if err := cmp.Or(saved.save(*p), ctx.Err()); err != nil {
+					return err
+				}
+				for i := range p.Outcomes {
+					p.Outcomes[i].Final = Point{}
+				}
+			}
+			began, whole := time.Now(), p.Step+leg <= checkpoint
+			p.Step = min(p.Step+leg, checkpoint)
+			if err := advance(context.WithoutCancel(ctx), squads, p.Step, slice, progress); err != nil {
+				return err
+			}
+			if whole && time.Since(began) < legTime/2 {
+				leg *= 2
+			}
 		}
-		if err := InParallel(ctx, len(squads), func(i int) error { return r.recordBase(squads[i], limit) }); err != nil {
-			return err
+		for _, record := range []func(*squad, float64) error{r.recordBase, r.recordDistances} {
+			if err := InParallel(context.WithoutCancel(ctx), len(squads), func(i int) error { return record(squads[i], limit) }); err != nil {
+				return err
+			}
 		}
-		if err := InParallel(ctx, len(squads), func(i int) error { return r.recordDistances(squads[i], limit) }); err != nil {
-			return err
+		if p.Runs[0] == 0 {
+			p.Path = append(p.Path, Point(squads[0].base))
 		}
-		r.Path = append(r.Path, Point(squads[0].base))
 	}
+	collect(squads, true)
+	return nil
+}
+
+// collect copies the teams' parameters into their outcomes.
+func collect(squads []*squad, disband bool) {
 	for _, s := range squads {
 		for i, hits := range s.Hits() {
 			s.outcomes[i].Hits, s.outcomes[i].Final = hits, Point(s.Point(i))
 		}
-		s.Team = nil // its parameters may be most of the memory in use
+		if disband {
+			s.Team = nil // its parameters may be most of the memory in use
+		}
 	}
-	return nil
 }
 
 // advance brings every squad to a step. The cores take slices of the squads in
@@ -70,7 +97,7 @@ func advance(ctx context.Context, squads []*squad, target, slice int64, progress
 		waiting <- s
 	}
 	return InParallel(ctx, runtime.GOMAXPROCS(0), func(int) error {
-		for ctx.Err() == nil {
+		for {
 			select {
 			case s := <-waiting:
 				to := min(target, s.step+slice)
@@ -83,7 +110,6 @@ func advance(ctx context.Context, squads []*squad, target, slice int64, progress
 				return nil // the other cores hold what is left
 			}
 		}
-		return nil
 	})
 }
 
@@ -110,22 +136,32 @@ func (r *Result) recordDistances(s *squad, limit float64) error {
 	return nil
 }
 
-func (r *Result) formSquads(full *brm.Objective, n *datasets.Neighbours, cohorts []cohort, kernels *kernel.Set) []*squad {
-	outcomes, teamSize := r.Runs, teamSize(cohorts, sgda.BlockSize(full), runtime.GOMAXPROCS(0))
+// formSquads puts a part's runs into teams, each as far as the part has come.
+func (r *Result) formSquads(full *brm.Objective, n *datasets.Neighbours, p *part) []*squad {
+	resumed := p.Outcomes != nil
+	if !resumed {
+		p.Outcomes = r.blankOutcomes(p.Runs)
+	}
+	cohorts, rest := r.byCohort(p.Runs), p.Outcomes
+	teamSize := teamSize(cohorts, sgda.BlockSize(full), runtime.GOMAXPROCS(0))
 	var squads []*squad
 	for _, c := range cohorts {
-		job := r.job(full, n, c.size, c.repeat)
-		runs := []sgda.Run{{}}
-		for _, neighbour := range c.neighbours {
-			runs = append(runs, sgda.Run(neighbour))
-		}
-		first := len(squads)
-		for members := range slices.Chunk(runs, teamSize) {
-			s := &squad{Team: sgda.NewTeam(job, members, kernels), outcomes: outcomes[:len(members)]}
-			squads, outcomes = append(squads, s), outcomes[len(members):]
+		job, first := r.job(full, n, rest[0].Size, rest[0].Repeat), len(squads)
+		for outcomes := range slices.Chunk(rest[:len(c)], teamSize) {
+			runs := make([]sgda.Run, len(outcomes))
+			for i, o := range outcomes {
+				if o.Neighbour != Base {
+					runs[i] = sgda.Run(n.Of(o.Size, o.Repeat)[o.Neighbour])
+				}
+			}
+			s := &squad{Team: sgda.NewTeam(job, runs, kernel.Best()), outcomes: outcomes, step: p.Step}
+			for i := 0; resumed && i < len(outcomes); i++ {
+				s.Restore(i, brm.Point(outcomes[i].Final), outcomes[i].Hits)
+			}
+			squads = append(squads, s)
 			s.lead = squads[first]
 		}
-		squads[first].probe = job.Objective.On(brm.Spread(job.Rows, 200), nil)
+		squads[first].probe, rest = job.Objective.On(brm.Spread(job.Rows, 200), nil), rest[len(c):]
 	}
 	return squads
 }
@@ -148,13 +184,13 @@ func (r *Result) job(full *brm.Objective, n *datasets.Neighbours, size, repeat i
 
 // teamSize returns the number of runs in a team. Large teams share more of their
 // work, but only with more teams than cores can a fast core relieve a slow one.
-func teamSize(cohorts []cohort, blockSize, cores int) int {
+func teamSize(cohorts [][]int, blockSize, cores int) int {
 	if blockSize == 1 {
 		return 1
 	}
 	blocks := 0
 	for _, c := range cohorts {
-		blocks += c.blocks(blockSize)
+		blocks += (len(c) + blockSize - 1) / blockSize
 	}
 	return blockSize * min(maxTeamBlocks, (blocks+cores)/(cores+1))
 }

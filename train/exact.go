@@ -22,44 +22,41 @@ func (r *Result) planExact(_ context.Context, objective *brm.Objective, n *datas
 	if o.DualRatio == 0 {
 		o.DualRatio = 1
 	}
+	r.Kernel, r.Checkpoints = "exact", []int64{0}
 	cohorts, _ := cohortsWithin(n, o.Budget*unitBudget, exactMultiplyAdd*risk.ExactWork(), 1)
 	return cohorts, nil
 }
 
-// solveExactly solves each base dataset from the start, and each neighbour from
-// its base's solution.
-func (r *Result) solveExactly(ctx context.Context, full *brm.Objective, n *datasets.Neighbours, cohorts []cohort, progress *meter) error {
-	r.Kernel, r.Checkpoints = "exact", []int64{0}
-	progress.total = int64(len(r.Runs))
-	start, outcomes := r.start(full, n.Training, 0), r.Runs
-	r.Path = []Point{Point(start)}
-	for _, c := range cohorts {
-		objective := r.atSize(full, n.Training[:c.size])
-		base, err := objective.On(n.Training[:c.size], nil).Minimize(ctx, start)
-		// The base is solved once more from there, exactly as its neighbours are,
-		// so that equal data give equal bytes.
-		points := make([]brm.Point, len(c.neighbours)+1)
-		if err == nil {
-			err = InParallel(ctx, len(points), func(i int) (err error) {
-				rows := n.Training[:c.size]
-				if i > 0 {
-					rows = n.Rows(c.neighbours[i-1])
-				}
-				points[i], err = objective.On(rows, nil).Minimize(ctx, base)
-				progress.add(1)
-				return err
-			})
-		}
-		if errors.Is(err, brm.ErrNoMinimum) {
-			return fmt.Errorf("%w on %d rows; lower train.discount, raise train.temperature, or set train.solver to sgda", err, c.size)
-		} else if err != nil {
+// solveExactly solves a part that is one cohort: its base dataset from the start,
+// and each neighbour from there.
+func (r *Result) solveExactly(ctx context.Context, full *brm.Objective, n *datasets.Neighbours, p *part, _ *scratch, progress *meter) error {
+	p.Outcomes = r.blankOutcomes(p.Runs)
+	start, size := r.start(full, n.Training, 0), p.Outcomes[0].Size
+	p.Path = []Point{Point(start)}
+	objective := r.atSize(full, n.Training[:size])
+	base, err := objective.On(n.Training[:size], nil).Minimize(ctx, start)
+	// The base is solved once more from there, exactly as its neighbours are,
+	// so that equal data give equal bytes.
+	points := make([]brm.Point, len(p.Runs))
+	if err == nil {
+		err = InParallel(ctx, len(points), func(i int) (err error) {
+			rows := n.Training[:size]
+			if o := p.Outcomes[i]; o.Neighbour != Base {
+				rows = n.Rows(n.Of(size, o.Repeat)[o.Neighbour])
+			}
+			points[i], err = objective.On(rows, nil).Minimize(ctx, base)
+			progress.add(1)
 			return err
-		}
-		for i, point := range points {
-			distance := sgda.Between(point, points[0])
-			outcomes[i].Final, outcomes[i].DistanceW, outcomes[i].DistanceV = Point(point), []float64{distance.W}, []float64{distance.V}
-		}
-		outcomes = outcomes[len(points):]
+		})
+	}
+	if errors.Is(err, brm.ErrNoMinimum) {
+		return fmt.Errorf("%w on %d rows; lower train.discount, raise train.temperature, or set train.solver to sgda", err, size)
+	} else if err != nil {
+		return err
+	}
+	for i, point := range points {
+		distance, o := sgda.Between(point, points[0]), &p.Outcomes[i]
+		o.Final, o.DistanceW, o.DistanceV = Point(point), []float64{distance.W}, []float64{distance.V}
 	}
 	return nil
 }

@@ -57,8 +57,12 @@ type Options struct {
 	// Budget scales the arithmetic that the automatic choices may spend.
 	Budget float64 `json:"budget"`
 
-	// Planned, if set, is called once the automatic choices are made and
-	// before any step, with a one-line account of the work and its caveats.
+	// Scratch, if set, is an existing folder for checkpoints and shards, from
+	// which an interrupted training goes on to the same bytes. One folder serves
+	// one table and one set of neighbours; the caller removes it.
+	Scratch string `json:"-"`
+	// Planned, if set, is called before any step with a one-line account of the
+	// work and its caveats, and again if some of it is found in Scratch.
 	Planned func(plan string, warnings []datasets.Warning) `json:"-"`
 	// Progress, if set, is told how much of the work is done. Calls never
 	// overlap.

@@ -9,6 +9,7 @@ import (
 
 	"ballast/datasets"
 	"ballast/train/internal/brm"
+	"ballast/train/internal/kernel"
 	"ballast/train/internal/sgda"
 )
 
@@ -106,6 +107,7 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 		r.warn("few-passes", "Training makes only %.2g passes over the data. A replaced row that is never drawn gives distance 0, "+
 			"so stability looks better than it is. %s.", passes, r.MoreTraining())
 	}
+	r.Kernel, r.Checkpoints = kernel.Best().Name, checkpoints(o.Steps)
 	return cohorts, nil
 }
 

@@ -24,11 +24,16 @@ func Run(ctx context.Context, t *datasets.Table, n *datasets.Neighbours, o Optio
 
 // Fit is [Run] without the files.
 func Fit(ctx context.Context, t *datasets.Table, n *datasets.Neighbours, o Options) (*Result, error) {
+	return fitShare(ctx, t, n, o, nil)
+}
+
+// fitShare plans all the runs, and trains them or the shard's share.
+func fitShare(ctx context.Context, t *datasets.Table, n *datasets.Neighbours, o Options, shard *Shard) (*Result, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
 	r := &Result{Options: o, Warnings: []datasets.Warning{}}
-	r.Options.Planned, r.Options.Progress = nil, nil
+	r.Options.Planned, r.Options.Progress, r.Options.Scratch = nil, nil, ""
 	if err := r.resolveModels(t); err != nil {
 		return nil, err
 	}
@@ -69,7 +74,10 @@ func Fit(ctx context.Context, t *datasets.Table, n *datasets.Neighbours, o Optio
 	if o.Planned != nil {
 		o.Planned(r.Summary(), r.Warnings)
 	}
-	if err := solve(ctx, objective, n, cohorts, newMeter(o.Progress)); err != nil {
+	err = r.complete(ctx, o, shard, func(ctx context.Context, p *part, saved *scratch, progress *meter) error {
+		return solve(ctx, objective, n, p, saved, progress)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return r, nil

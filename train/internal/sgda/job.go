@@ -75,6 +75,8 @@ type Team interface {
 	Distances(base brm.Point) []Distance
 	// Hits returns how often each run's replaced positions were drawn.
 	Hits() []int64
+	// Restore puts a run back to what Point and Hits gave at an earlier time.
+	Restore(run int, point brm.Point, hits int64)
 }
 
 // Distance holds ‖w − w′‖ and ‖v − v′‖.

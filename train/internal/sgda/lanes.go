@@ -198,6 +198,21 @@ func (t *laneTeam) Point(run int) brm.Point {
 	return brm.Point{W: extract(t.q, block.w, t.Start.W), V: extract(t.zeta, block.v, t.Start.V)}
 }
 
+func (t *laneTeam) Restore(run int, point brm.Point, hits int64) {
+	insert := func(c laneClass, vectors []kernel.Vector, p []float64) {
+		slots, _ := c.slots()
+		for i, slot := range slots {
+			if slot >= 0 {
+				vectors[slot][run%kernel.Lanes] = p[i]
+			}
+		}
+	}
+	block := t.blocks[run/kernel.Lanes]
+	insert(t.q, block.w, point.W)
+	insert(t.zeta, block.v, point.V)
+	t.hits[run] = hits
+}
+
 func (t *laneTeam) Distances(base brm.Point) []Distance {
 	squares := func(c laneClass, vectors []kernel.Vector, p []float64) (sum kernel.Vector) {
 		slots, _ := c.slots()

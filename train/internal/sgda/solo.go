@@ -42,26 +42,31 @@ type soloClass interface {
 }
 
 func newSoloTeam(job *Job, runs []Run, kernels *kernel.Set) *soloTeam {
-	o, team := job.Objective, new(soloTeam)
-	actions := len(o.Table.Actions)
+	team := &soloTeam{runs: make([]*soloRun, len(runs))}
+	for i, run := range runs {
+		team.runs[i] = &soloRun{
+			batch:   newBatch(job, []Run{run}, kernels),
+			weights: make([]float64, kernel.Pad(chunkRows*len(job.Objective.Table.Actions))),
+			top:     make([]float64, chunkRows), total: make([]float64, chunkRows), logTotal: make([]float64, chunkRows),
+		}
+		team.Restore(i, job.Start, 0)
+	}
+	return team
+}
+
+func (t *soloTeam) Restore(run int, point brm.Point, hits int64) {
+	r := t.runs[run]
+	actions := len(r.Objective.Table.Actions)
 	newClass := func(c class.Class, start []float64, rows int) soloClass {
 		if network, ok := c.(*class.Network); ok {
-			return newSoloNetwork(network, start, rows, kernels)
+			return newSoloNetwork(network, start, rows, r.kernels)
 		}
 		return &soloLinear{
 			evaluator: c.Evaluator(), class: c, p: slices.Clone(start), change: make([]float64, len(start)),
 			outputs: kernel.Matrix{Data: make([]float64, rows*actions), Stride: actions},
 		}
 	}
-	for _, run := range runs {
-		team.runs = append(team.runs, &soloRun{
-			batch: newBatch(job, []Run{run}, kernels),
-			q:     newClass(o.Q, job.Start.W, 2*chunkRows), zeta: newClass(o.Zeta, job.Start.V, chunkRows),
-			weights: make([]float64, kernel.Pad(chunkRows*actions)),
-			top:     make([]float64, chunkRows), total: make([]float64, chunkRows), logTotal: make([]float64, chunkRows),
-		})
-	}
-	return team
+	r.q, r.zeta, r.hits[0] = newClass(r.Objective.Q, point.W, 2*chunkRows), newClass(r.Objective.Zeta, point.V, chunkRows), hits
 }
 
 func (t *soloTeam) Advance(from, to int64) {

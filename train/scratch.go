@@ -1,0 +1,134 @@
+package train
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// part is some of a training's runs, all at one step. A checkpoint is a part
+// that has steps to go, and a shard's work is parts that have none.
+type part struct {
+	// Runs are places in [Result.Runs], ascending. Each neighbour's base run is
+	// among them, since its distances are measured from there.
+	Runs []int
+	Step int64
+	// Outcomes follow Runs, with Final as of Step. They are nil before the start.
+	Outcomes []Outcome
+	// Path is that of run 0, if it is among Runs.
+	Path []Point
+}
+
+// scratch keeps parts in a folder that processes on several machines may share.
+// Each writes only files that bear its own name, and by one rename.
+type scratch struct {
+	dir, owner string
+	// plan is a hash of all that decides the arithmetic, the kernel included.
+	// It heads every file, and a file of another plan is passed over.
+	plan []byte
+
+	started, due time.Time
+	last         string // the file that the next one supersedes
+}
+
+const (
+	partSuffix = ".part"
+	// partFormat changes with the layout of a part.
+	partFormat = 1
+
+	shortestInterval, longestInterval = time.Second, 30 * time.Second
+)
+
+func (r *Result) newScratch(dir, owner string) (*scratch, error) {
+	plan, err := json.Marshal([]any{partFormat, r, r.Runs})
+	sum, now := sha256.Sum256(plan), time.Now()
+	return &scratch{dir: dir, owner: owner, plan: sum[:], started: now, due: now.Add(shortestInterval)}, err
+}
+
+// names returns the files that may be of use, the most advanced first. A shard
+// looks only at its own.
+func (s *scratch) names(ownOnly bool) []string {
+	entries, _ := os.ReadDir(s.dir) // with no folder there is nothing to take up
+	var names []string
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, partSuffix) && (!ownOnly || strings.HasSuffix(name, "."+s.owner+partSuffix)) {
+			names = append(names, name)
+		}
+	}
+	step := func(name string) int64 {
+		number, _ := strconv.ParseInt(strings.Split(name, ".")[0], 10, 64)
+		return number
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(step(b), step(a)) })
+	return names
+}
+
+// load returns a part, unless it is damaged or of another plan.
+func (s *scratch) load(name string) (p part, ok bool) {
+	content, err := os.ReadFile(filepath.Join(s.dir, name))
+	if err != nil || len(content) < len(s.plan)+sha256.Size || !bytes.HasPrefix(content, s.plan) {
+		return p, false
+	}
+	body, stored := content[:len(content)-sha256.Size], content[len(content)-sha256.Size:]
+	if sum := sha256.Sum256(body); !bytes.Equal(sum[:], stored) {
+		return p, false
+	}
+	err = gob.NewDecoder(bytes.NewReader(body[len(s.plan):])).Decode(&p)
+	return p, err == nil
+}
+
+// isDue reports whether it is time for a checkpoint. The clock decides only how
+// much work a crash can cost, never a result.
+func (s *scratch) isDue() bool { return s.dir != "" && time.Now().After(s.due) }
+
+// save writes a part in place of the last one saved.
+func (s *scratch) save(p part) error {
+	if s.dir == "" {
+		return nil
+	}
+	began := time.Now()
+	runs := sha256.Sum256(fmt.Append(nil, p.Runs))
+	path := filepath.Join(s.dir, fmt.Sprintf("%d.%x.%s%s", p.Step, runs[:6], s.owner, partSuffix))
+	draft := filepath.Join(s.dir, s.owner+".draft")
+	err := s.write(draft, p)
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft) // the disk may be full
+		return fmt.Errorf("saving a checkpoint: %w", err)
+	}
+	if s.last != "" && s.last != path {
+		_ = os.Remove(s.last) // if it stays, the newer one is still preferred
+	}
+	// Saving takes at most a twentieth of the time.
+	now := time.Now()
+	s.last, s.due = path, now.Add(max(shortestInterval, min(now.Sub(s.started)/4, longestInterval), 20*now.Sub(began)))
+	return nil
+}
+
+func (s *scratch) write(path string, p part) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	body := bufio.NewWriter(io.MultiWriter(file, hash))
+	_, _ = body.Write(s.plan) // Flush reports the error
+	if err = cmp.Or(gob.NewEncoder(body).Encode(p), body.Flush()); err == nil {
+		_, err = file.Write(hash.Sum(nil))
+	}
+	return errors.Join(cmp.Or(err, file.Sync()), file.Close())
+}
