@@ -39,7 +39,9 @@ func (r saddleRun) gamePart() saddlePart {
 			{"Certificate", "A limit that holds for this log with the stated probability, if payoffs keep to their declared range and each cell’s expected payoff never changes."},
 		},
 	}
-	if g.has("gap_certificate") {
+	if g.Thin {
+		part.headline = "Too few plays to vouch for these strategies"
+	} else if g.has("gap_certificate") {
 		part.headline = "These strategies can be exploited by at most " + g.ceiling("gap_certificate") + " a play"
 	}
 	if len(g.PlayMore) > 0 {
@@ -124,8 +126,8 @@ func (g gameRun) moreFinding() page.Finding {
 		cells = append(cells, brief(c.Row)+" against "+brief(c.Column)+" ("+counted(c.Count, "play")+" so far)")
 	}
 	return page.Finding{
-		Question: "What should be played more?", Answer: typeset.Count(slices.Min(g.Counts)), Qualifier: "plays of the rarest cell",
-		Text: "A further play tells most at " + strings.Join(cells, ", then ") + ".",
+		Question: "Where is it thin?", Answer: typeset.Count(slices.Min(g.Counts)), Qualifier: "plays of the rarest cell",
+		Text: "*{Play these more:} " + strings.Join(cells, ", then ") + ". They do most to narrow the doubt.",
 	}
 }
 

@@ -54,7 +54,7 @@ func (g gameRun) heatMaps() [][]page.Figure {
 	payoffs := chart.HeatMap{ColumnTitle: "Column", RowTitle: "Row", Columns: columnLabels, Rows: rowLabels}
 	if len(rows)*len(columns) < len(g.Payoffs) {
 		payoffs.Remarks = []string{"These are the " + counted(len(rows), "row") + " and " + counted(len(columns), "column") + " with the most weight, of " +
-			typeset.Count(len(g.Rows)) + " and " + typeset.Count(len(g.Columns)) + "."}
+			typeset.Count(len(g.Rows)) + " and " + typeset.Count(len(g.Columns)) + ", in the order of the bars."}
 	}
 	counts := payoffs
 

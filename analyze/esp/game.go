@@ -22,6 +22,8 @@ type GameResults struct {
 	Regularised saddle.Point `json:"regularised"`
 	// Confidence is the probability with which the certificates hold together.
 	Confidence float64 `json:"confidence"`
+	// Thin says that the certified gap is over half the range of the payoffs.
+	Thin bool `json:"thin"`
 	// PlayMore lists the cells where a further play narrows the certificate most.
 	PlayMore []GameCell `json:"play_more"`
 }
@@ -73,7 +75,7 @@ func (a *analysis) game(ctx context.Context) error {
 		caveat += " It assumes that no payoff can lie outside the range of those in the log."
 	}
 	a.set("wgm_bound", analyze.Paper.Of(g.Scale*b.WGM, "Theorem 5, with the constants of Lemma 3."+caveat))
-	a.set("sgm_bound", analyze.Paper.Of(g.Scale*b.SGM, "The regulariser's bias plus twice the largest error of a cell. Theorem 5 proves only the weak form."+caveat))
+	a.set("sgm_bound", analyze.Paper.Of(g.Scale*b.SGM, "The regulariser's bias plus twice the largest error of a cell. It is not in the paper, and bounds WGM too."+caveat))
 	if a.truth != nil {
 		best, err := g.Solve(a.truth.Mean, saddle.Pair{}, nil)
 		if err != nil {
@@ -120,7 +122,7 @@ func (a *analysis) gameVerdict(span float64, why string) string {
 	}
 	gap := *q["gap_certificate"].Value
 	verdict += fmt.Sprintf("With probability %.6g%%, neither player could gain more than %.3g a play by changing strategy alone.", 100*page.Confidence, threeDigitsUp(gap))
-	if gap > span/2 {
+	if page.Thin = gap > span/2; page.Thin {
 		verdict += " That is over half the range of the payoffs, so the log is too thin to vouch for these strategies."
 	}
 	return verdict

@@ -32,7 +32,13 @@ func NewGame(rows, columns []string) *Game {
 }
 
 // Payoff returns what the row player wins, in the user's units, at a scaled loss.
-func (g *Game) Payoff(loss float64) float64 { return g.Offset - g.Scale*loss }
+// What differs from 0 only by rounding is 0.
+func (g *Game) Payoff(loss float64) float64 {
+	if payoff := g.Offset - g.Scale*loss; math.Abs(payoff) > 1e-13*g.Scale {
+		return payoff
+	}
+	return 0
+}
 
 func (g *Game) loss(payoff float64) float64 { return (g.Offset - payoff) / g.Scale }
 

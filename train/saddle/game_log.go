@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -58,38 +57,13 @@ func (g *Game) Population(m *datasets.Model) (Population, error) {
 	if err != nil {
 		return Population{}, err
 	}
-	cells, mean := make([][]datasets.Outcome, g.width()), make([]float64, g.width())
+	cells := make([]lottery, g.width())
 	for cell := range cells {
-		cells[cell] = m.Outcomes[rows[cell/len(columns)]*len(m.Actions)+columns[cell%len(columns)]]
-		for _, outcome := range cells[cell] {
-			mean[cell] += outcome.Probability * g.loss(outcome.Reward)
+		for _, outcome := range m.Outcomes[rows[cell/len(columns)]*len(m.Actions)+columns[cell%len(columns)]] {
+			cells[cell].offer(outcome.Probability, func(statistics []float64, weight float64) { statistics[cell] += weight * g.loss(outcome.Reward) })
 		}
 	}
-	return Population{Mean: mean, Draw: func(n int, random *rand.Rand) []float64 {
-		statistics := make([]float64, len(cells))
-		for cell, outcomes := range cells {
-			left, mass := n, 1.0
-			for i, outcome := range outcomes {
-				// Each outcome takes its share of the plays that are left.
-				count := left
-				if i < len(outcomes)-1 {
-					count = successes(left, outcome.Probability/mass, random)
-				}
-				statistics[cell] += float64(count) / float64(n) * g.loss(outcome.Reward)
-				left, mass = left-count, max(0, mass-outcome.Probability)
-			}
-		}
-		return statistics
-	}}, nil
-}
-
-func successes(trials int, chance float64, random *rand.Rand) (count int) {
-	for range trials {
-		if random.Float64() < chance {
-			count++
-		}
-	}
-	return count
+	return drawnFrom(g.width(), cells...), nil
 }
 
 // sameStrategies refuses a model that is of another game than the log.
@@ -110,9 +84,12 @@ func sameStrategies(player string, logged, known []string, matches []int, termin
 
 func (g *Game) writeTables(r *Result, dir string) error {
 	payoffs := [][]string{{"row", "column", "payoff", "count"}}
-	for cell, loss := range r.AllData() {
-		c := r.Samples.Cells[cell]
-		payoffs = append(payoffs, []string{store.Text(g.Rows[c.State]), store.Text(g.Columns[c.Action]), store.Number(g.Payoff(loss)), strconv.Itoa(c.Count)})
+	for cell, c := range r.Samples.Cells {
+		sum := 0.0 // in the user's units, so that whole numbers stay whole
+		for _, row := range r.Samples.Visits[cell] {
+			sum += g.payoffs[row]
+		}
+		payoffs = append(payoffs, []string{store.Text(g.Rows[c.State]), store.Text(g.Columns[c.Action]), store.Number(sum / float64(c.Count)), strconv.Itoa(c.Count)})
 	}
 	return errors.Join(
 		store.WriteCSV(filepath.Join(dir, "strategies.csv"), g.strategies(r.PlugIn.Point)),

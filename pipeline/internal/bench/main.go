@@ -24,7 +24,7 @@ type sitting struct {
 var parts = []struct {
 	name string
 	run  func(*sitting)
-}{{"ingest", (*sitting).ingesting}, {"train", (*sitting).training}, {"scale", (*sitting).scaling}}
+}{{"ingest", (*sitting).ingesting}, {"train", (*sitting).training}, {"scale", (*sitting).scaling}, {"saddle", (*sitting).saddlePoints}}
 
 func main() {
 	s := new(sitting)

@@ -26,7 +26,7 @@ type BarPair struct {
 	Values  [2]string
 }
 
-const pairPitch vg.Length = 21
+const pairPitch vg.Length = 24
 
 var pairColors = [2]color.RGBA{Blue, Orange}
 
