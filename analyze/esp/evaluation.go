@@ -96,9 +96,23 @@ func (a *analysis) startValue(v saddle.StartValue) {
 	if !v.Tabular {
 		a.warn("linear-values", "Values are linear in the features. The interval covers the noise of the log, but not the error of that approximation, which more rows do not remove.")
 	}
-	if len(v.Starts) < fewestEpisodes {
-		a.warn("few-episodes", "The log has fewer than %d episodes, so the interval treats stretches of rows as independent, and holds for these start states only.", fewestEpisodes)
+	if !enoughEpisodes(a.Table.Episode) {
+		a.warn("few-episodes", "The log has fewer than %d episodes, or a few hold most of its rows, so the interval treats stretches of rows as independent, and holds for these start states only.", fewestEpisodes)
 	}
+}
+
+// enoughEpisodes says whether the episodes' spread can show the noise. The fit
+// absorbs that of an episode which holds much of the log.
+func enoughEpisodes(episodes []int32) bool {
+	count, length, longest := 0, 0, 0
+	for row, episode := range episodes {
+		if row == 0 || episode != episodes[row-1] {
+			count, length = count+1, 0
+		}
+		length++
+		longest = max(longest, length)
+	}
+	return count >= fewestEpisodes && longest <= len(episodes)/4
 }
 
 // startMargin returns the half-width of the value's interval, from the sums of
@@ -109,7 +123,7 @@ func startMargin(episodes []int32, v saddle.StartValue) (margin float64, units s
 		return math.Inf(1), ""
 	}
 	var sums []float64
-	if len(v.Starts) >= fewestEpisodes {
+	if enoughEpisodes(episodes) {
 		units = fmt.Sprintf("The interval treats the %d whole episodes as independent, and includes the luck of their starts.", len(v.Starts))
 		for row, influence := range v.Influences {
 			if row == 0 || episodes[row] != episodes[row-1] {
@@ -138,7 +152,7 @@ func (a *analysis) trueValues(problem *saddle.PolicyEvaluation) error {
 	for i, truth := range byState {
 		e.Values[i].Truth = analyze.Exact.Of(truth, "").Value
 	}
-	if e.Episodes < fewestEpisodes {
+	if !enoughEpisodes(a.Table.Episode) {
 		value, from = 0, "the log's start states"
 		for row, episode := range a.Table.Episode {
 			if row == 0 || episode != a.Table.Episode[row-1] {

@@ -133,7 +133,7 @@ func TestEvaluationInAKnownModel(t *testing.T) {
 	m, _ := datasets.LoadModel("inventory")
 	o, policy := saddle.DefaultOptions("policy-evaluation"), []float64{0.7, 0.2, 0.1}
 	o.TargetPolicy = targetFile(t, m, policy)
-	r := analyseLog(t, datasets.Simulate(m, 200, 50, 1), o, "inventory", 500, 2000)
+	r := analyseLog(t, datasets.Simulate(m, 400, 50, 1), o, "inventory", 2000)
 	for state, want := range iteratedValues(m, policy) {
 		if got := *r.Evaluation.Values[state].Truth; math.Abs(got-want) > 1e-9 {
 			t.Errorf("state %d is truly worth %v, not %v", state, want, got)
@@ -144,10 +144,23 @@ func TestEvaluationInAKnownModel(t *testing.T) {
 			t.Errorf("a measure is above its bound at n = %d", p.N)
 		}
 	}
+	if *r.Quantities["true_squared_distance"].Value > *r.Quantities["squared_distance_bound_sharp"].Value {
+		t.Error("d² is above its sharp bound")
+	}
 	for _, name := range []string{"sgm_slope", "squared_distance_slope"} {
 		slope := *r.Quantities[name].Value
 		if t.Logf("%s %.3f", name, slope); math.Abs(slope+1) > 0.1 {
 			t.Errorf("%s is %v, want −1", name, slope)
 		}
+	}
+}
+
+func TestOneLongEpisodeIsNotMany(t *testing.T) {
+	var episodes []int32
+	for episode := range int32(30) {
+		episodes = append(episodes, episode)
+	}
+	if !enoughEpisodes(episodes) || enoughEpisodes(append(make([]int32, 100), episodes...)) {
+		t.Error("30 episodes suffice, unless one holds most of the rows")
 	}
 }

@@ -113,7 +113,7 @@ func (a *analysis) crossValidate(ctx context.Context, problem *saddle.Robust) er
 		return nil
 	}
 	switch a.results.Verdict += fmt.Sprintf(" On new rows expect %.4g (95%% interval %.4g to %.4g)", *ours.Value, *ours.Low, *ours.High); {
-	case *theirs.High <= solvedGap*problem.Unit():
+	case max(*ours.High, *theirs.High) <= 1e-24*problem.Unit():
 		a.results.Verdict += ": both fits are exact, to rounding."
 	case *ours.High < *theirs.Low:
 		a.results.Verdict += fmt.Sprintf(", clearly below the %.4g of least squares.", *theirs.Value)

@@ -38,7 +38,7 @@ func TestHeldOutIntervalCovers(t *testing.T) {
 
 func TestRobustInAKnownModel(t *testing.T) {
 	m, _ := datasets.LoadModel("delivery")
-	r := analyseLog(t, datasets.Simulate(m, 40000, 1, 1), saddle.DefaultOptions("robust"), "delivery", 200, 800)
+	r := analyseLog(t, datasets.Simulate(m, 120000, 1, 1), saddle.DefaultOptions("robust"), "delivery", 1200)
 	for _, p := range r.Study {
 		if *p.WGM.Value > *p.WGMBound || *p.WGM.Value > *p.SGM.Value {
 			t.Errorf("WGM is above a bound at n = %d", p.N)

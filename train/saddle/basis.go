@@ -9,7 +9,7 @@ import (
 	"ballast/datasets"
 )
 
-// mostFeatures keeps the dense solves of a run to about a minute.
+// mostFeatures keeps the dense solves of a run to minutes.
 const mostFeatures = 500
 
 // term is one component of a sparse feature vector.

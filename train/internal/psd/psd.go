@@ -44,12 +44,23 @@ func Whiten(m *mat.SymDense) (*mat.Dense, error) {
 // Extremes returns the smallest and largest eigenvalue of a d × d matrix, the
 // smallest rounded down to zero where it is negligible.
 func Extremes(m []float64, d int) (smallest, largest float64) {
-	var eigen mat.EigenSym
-	if !eigen.Factorize(Shifted(m, d, 0), false) {
-		return 0, math.Inf(1)
+	values, diagonal := make([]float64, d), true // as that of indicators is
+	for i, v := range m[:d*d] {
+		if i%(d+1) == 0 {
+			values[i/(d+1)] = v
+		} else if v != 0 {
+			diagonal = false
+		}
 	}
-	values := eigen.Values(nil)
-	return max(0, values[0]-negligible*values[d-1]), values[d-1]
+	if !diagonal {
+		var eigen mat.EigenSym
+		if !eigen.Factorize(Shifted(m, d, 0), false) {
+			return 0, math.Inf(1)
+		}
+		eigen.Values(values)
+	}
+	largest = slices.Max(values)
+	return max(0, slices.Min(values)-negligible*largest), largest
 }
 
 // Times returns mv.
