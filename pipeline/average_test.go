@@ -40,7 +40,7 @@ func TestAverageRewardThinLog(t *testing.T) {
 	d := newDesk(t)
 	d.write("thin.csv", "episode,state,action,reward,next_state\n1,a,stay,1,a\n1,a,stay,1,a\n1,a,=go,0,b\n1,b,stay,3,b\n1,b,stay,3,b\n")
 	const run = "run thin.csv --set problem=average-reward "
-	d.run(0, run+"--out o").prints("earns 3 a step", "too thin", "pairs-left-out")
+	d.run(0, run+"--out o").prints("earns 3 a step", "too thin", "pairs-left-out", "stability none")
 	d.run(0, run+"--out p --set train.min_count=2").prints("earns 1 a step", "gain-depends-on-start")
 	if policy := d.read("p/train/policy.csv"); !strings.Contains(policy, "a,'=go,0,0,1,true\n") || !strings.Contains(policy, "b,'=go,0,0,0,true\n") {
 		t.Error(policy)

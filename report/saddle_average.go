@@ -143,7 +143,7 @@ func (r averageRun) leftOutList() string {
 		for action := 0; action < len(r.Actions) && len(listed) < mostListed; action++ {
 			key := [2]int{state, action}
 			if _, kept := r.kept[key]; !kept {
-				listed = append(listed, fmt.Sprintf("%s in state %s (%s)", typeset.Label(r.Actions[action]), typeset.Label(r.States[state]), counted(r.counts[key], "row")))
+				listed = append(listed, fmt.Sprintf("action %s in state %s (%s)", typeset.Label(r.Actions[action]), typeset.Label(r.States[state]), counted(r.counts[key], "row")))
 			}
 		}
 	}

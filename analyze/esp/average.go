@@ -125,7 +125,7 @@ func (a averageAnalysis) heldOut() error {
 	}
 	if h.Thin > mostThin {
 		a.set("heldout_value", analyze.Estimate.Missing("The policy relies on pairs with fewer than 10 held-out rows, or its held-out gain depends on the start, "+
-			"so no interval would be honest. Log at least 30 rows of each pair, or set train.min_count to 30."))
+			"so no interval would be honest. Log at least 30 rows of each pair, or group rare states and raise train.min_count to 30."))
 		return nil
 	}
 	margin := normalQuantile * h.StandardError

@@ -113,7 +113,7 @@ func (c Curves) layOut() curvesLayout {
 				shown, cut = true, cut || !l.y.shows(b.Low[i])
 			}
 		}
-		if shown {
+		if shown && b.Label != "" {
 			l.frame.keys = append(l.frame.keys, key{label: b.Label, fill: b.Color})
 		}
 	}
