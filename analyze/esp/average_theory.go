@@ -103,7 +103,7 @@ func (a averageAnalysis) lossBound(wgm float64, note string) analyze.Quantity {
 	if width := a.process().rewards; bound >= width {
 		// Every term falls as 1/√n.
 		note += fmt.Sprintf(" It is empty: the rewards span only %.4g, and it falls below that at about %.0e samples.",
-			a.problem.Scale*width, float64(a.results.N)*math.Pow(bound/width, 2))
+			a.problem.Scale*width, float64(a.results.N)*bound*bound/(width*width))
 	}
 	return analyze.Paper.Of(a.problem.Scale*bound, note)
 }

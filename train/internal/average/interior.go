@@ -35,7 +35,8 @@ func (r Regularised) interior(e *system) []float64 {
 			reached += (now.slack[i] + reach*guess.slack[i]) * (now.price[i] + reach*guess.price[i]) / count
 		}
 		// The entropy is not linear, so the barrier may not fall too fast for it.
-		centring := clip(math.Pow(reached/mu, 3), 0.03, 1)
+		ratio := reached / mu
+		centring := clip(ratio*ratio*ratio, 0.03, 1)
 		for i := range target {
 			target[i] = centring*mu - reach*reach*guess.slack[i]*guess.price[i]
 		}
