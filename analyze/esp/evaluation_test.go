@@ -29,7 +29,10 @@ func analyseLog(t *testing.T, table *datasets.Table, o saddle.Options, truth str
 		t.Fatal(err)
 	}
 	options := analyze.DefaultOptions()
-	options.Truth, options.Datasets = truth, 600
+	options.Truth = truth
+	if options.Datasets = 600; o.Problem == "policy-evaluation" {
+		options.Datasets = 2400 // d² is nearly χ² with one degree, and its slope then errs by 0.02
+	}
 	results, err := Evaluate(t.Context(), Input{Table: table, Training: training}, options)
 	if err != nil {
 		t.Fatal(err)
