@@ -28,7 +28,8 @@ func TestHeldOutIntervalCovers(t *testing.T) {
 				r, truth := analyseLog(t, table, saddle.DefaultOptions("robust"), ""), 0.0
 				b, a := r.Robust.Coefficients[0].Robust, r.Robust.Coefficients[1].Robust
 				for _, slope := range slopes {
-					truth = max(truth, math.Pow(a+50*b-7, 2)+math.Pow(b-slope, 2)+1)
+					level, tilt := a+50*b-7, b-slope
+					truth = max(truth, level*level+tilt*tilt+1)
 				}
 				return r.Quantities["heldout_value"], truth
 			})
