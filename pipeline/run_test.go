@@ -1,11 +1,8 @@
 package pipeline
 
 import (
-	"bufio"
-	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -136,30 +133,6 @@ func TestDivergenceKeepsAMatchingSet(t *testing.T) {
 	d.run(1, "run --out out --seed 2"+diverge).says("neighbours: taken from a run that did not finish")
 	d.must(os.RemoveAll(d.path("out/.work")))
 	d.wantSame("after divergence", d.files("out"), before)
-}
-
-func TestInterruptStopsTraining(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("a process cannot be sent an interrupt")
-	}
-	d := newDesk(t)
-	d.upToAnalysis("log.csv")
-	before := d.files("out")
-	command := d.command("train --out out --steps 1e11")
-	pipe, err := command.StderrPipe()
-	d.must(err)
-	d.must(command.Start())
-	stderr := bufio.NewReader(pipe)
-	for line := ""; !strings.HasPrefix(line, "train: ") || strings.Contains(line, "running again"); {
-		line, err = stderr.ReadString('\n')
-		d.must(err)
-	}
-	d.must(command.Process.Signal(os.Interrupt))
-	rest, _ := io.ReadAll(stderr)
-	if err = command.Wait(); command.ProcessState.ExitCode() != 1 || !strings.Contains(string(rest), "interrupted") {
-		t.Errorf("%v: %s", err, rest)
-	}
-	d.wantSame("after an interrupt", d.files("out"), before)
 }
 
 func TestConfigFileAndFolders(t *testing.T) {

@@ -62,7 +62,11 @@ func newApp(c commands) *cli.App {
 			},
 			c.stage(stages.Ingest, "turn logs into a table of transitions", ingestHelp),
 			c.stage(stages.Neighbours, "hold episodes out, and draw replace-one neighbours", neighboursHelp, "neighbors"),
-			c.stage(stages.Train, "fit a soft Q-function to the table and to each neighbour", trainHelp),
+			{
+				Name: "train", Usage: "fit a model to the table and to each neighbour",
+				UsageText: "ballast train --out DIR [--shard I/N] [OPTIONS]", Description: trainHelp,
+				Flags: append(stageFlags(), shardFlag()), Action: c.train,
+			},
 			c.stage(stages.Analyze, "measure convergence and stability, and evaluate the bounds", analyzeHelp),
 			c.stage(stages.Report, "write the PDF and its figures", reportHelp),
 			{

@@ -62,12 +62,16 @@ func demoFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{outFlag("ballast-demo")}, settingFlags("truth"), []cli.Flag{forceFlag()})
 }
 
-// demo inherits nothing from its folder, so that it is always the same demo.
 func (c commands) demo(ctx *cli.Context) error {
-	run := &stages.Run{Dir: ctx.String("out"), Config: config.Default(), Console: c.console, Force: ctx.Bool("force")}
-	if ctx.Args().Present() || run.Dir == "" {
-		return usageError(ctx.Command, "demo takes no arguments, and its folder goes after --out")
+	if err := checkArguments(ctx, false); err != nil {
+		return err
 	}
+	return stages.Hold(ctx.Context, ctx.String("out"), c.console, func() error { return c.runDemo(ctx) })
+}
+
+// runDemo inherits nothing from its folder, so that it is always the same demo.
+func (c commands) runDemo(ctx *cli.Context) error {
+	run := &stages.Run{Dir: ctx.String("out"), Config: config.Default(), Console: c.console, Force: ctx.Bool("force")}
 	run.Saved, _ = readSaved(run.Dir)                 // one that cannot be read is replaced
 	if err := override(ctx, run.Config); err != nil { // to learn the problem
 		return err
@@ -86,7 +90,7 @@ func (c commands) demo(ctx *cli.Context) error {
 		return err
 	}
 	var log, modelFile bytes.Buffer
-	err = cmp.Or(datasets.WriteSimulation(&log, model, e.episodes, e.horizon, demoSeed), model.WriteJSON(&modelFile), stages.MakeDir(run.Dir))
+	err = cmp.Or(datasets.WriteSimulation(&log, model, e.episodes, e.horizon, demoSeed), model.WriteJSON(&modelFile))
 	if err != nil {
 		return err
 	}

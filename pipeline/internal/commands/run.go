@@ -8,31 +8,40 @@ import (
 
 	"ballast/datasets"
 	"ballast/pipeline/internal/console"
+	"ballast/pipeline/internal/record"
 	"ballast/pipeline/internal/stages"
 )
 
 func (c commands) stages(first, last stages.Stage) cli.ActionFunc {
 	return func(ctx *cli.Context) error {
-		run, err := c.openRun(ctx, first == stages.Ingest)
+		return c.holdRun(ctx, first == stages.Ingest, func(run *stages.Run) error {
+			if first == stages.Ingest {
+				return ingestFrom(ctx, run, last)
+			}
+			return run.Execute(ctx.Context, first, last)
+		})
+	}
+}
+
+// holdRun does work on the folder --out, with its lock. The saved settings are
+// read only then, since the last holder may have changed them.
+func (c commands) holdRun(ctx *cli.Context, takesLogs bool, work func(*stages.Run) error) error {
+	if err := checkArguments(ctx, takesLogs); err != nil {
+		return err
+	}
+	return stages.Hold(ctx.Context, ctx.String("out"), c.console, func() error {
+		run, err := c.openRun(ctx, takesLogs)
 		if err != nil {
 			return err
 		}
-		if first == stages.Ingest {
-			return ingestFrom(ctx, run, last)
-		}
-		return run.Execute(ctx.Context, first, last)
-	}
+		return work(run)
+	})
 }
 
 // ingestFrom runs the stages up to last. It keeps standard input in the run's
 // folder, where later commands find it as they would any log.
 func ingestFrom(ctx *cli.Context, run *stages.Run, last stages.Stage) error {
-	_, absent := os.Stat(run.Dir)
-	defer func() {
-		if sweepSpools(run.Dir); absent != nil {
-			_ = os.Remove(run.Dir) // only if empty
-		}
-	}()
+	defer sweepSpools(run.Dir)
 	if slices.Contains(ctx.Args().Slice(), standardInput) {
 		logs, err := spool(ctx.Context, ctx.Args().Slice(), run.Dir)
 		if err != nil {
@@ -56,6 +65,9 @@ func (c commands) status(ctx *cli.Context) error {
 	states, err := run.Status(ctx.Context)
 	if err != nil {
 		return err
+	}
+	if record.Interrupted(run.Dir) {
+		c.console.Notef("A run is moving its results into place, or stopped while it was. The next run finishes that first.")
 	}
 	var rows [][]string
 	for _, state := range states {

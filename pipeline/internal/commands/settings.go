@@ -86,17 +86,24 @@ func readSaved(dir string) (*config.Config, error) {
 	return saved, nil
 }
 
+func checkArguments(ctx *cli.Context, takesLogs bool) error {
+	switch {
+	case !takesLogs && ctx.Args().Present():
+		return usageError(ctx.Command, "%s takes no arguments, but was given %q; the run's folder goes after --out", ctx.Command.Name, ctx.Args().First())
+	case ctx.String("out") == "":
+		return usageError(ctx.Command, "%s needs --out DIR, the run's folder", ctx.Command.Name)
+	}
+	return nil
+}
+
 // openRun gathers the settings of a command that works on the folder --out, and
 // says which of them it inherited from there.
 func (c commands) openRun(ctx *cli.Context, takesLogs bool) (*stages.Run, error) {
 	run := &stages.Run{Dir: ctx.String("out"), Config: config.Default(), Console: c.console, Force: ctx.Bool("force")}
-	switch {
-	case !takesLogs && ctx.Args().Present():
-		return nil, usageError(ctx.Command, "%s takes no arguments, but was given %q; the run's folder goes after --out", ctx.Command.Name, ctx.Args().First())
-	case run.Dir == "":
-		return nil, usageError(ctx.Command, "%s needs --out DIR, the run's folder", ctx.Command.Name)
+	err := checkArguments(ctx, takesLogs)
+	if err != nil {
+		return nil, err
 	}
-	var err error
 	// With --config, a saved file that cannot be read is about to be replaced.
 	if run.Saved, err = readSaved(run.Dir); !ctx.IsSet("config") {
 		if err != nil {

@@ -34,9 +34,6 @@ func spool(ctx context.Context, logs []string, dir string) ([]string, error) {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil, &datasets.InputError{Problem: `the log "-" is standard input, and nothing is piped into it`, Remedy: "pipe a log in, or give its path"}
 	}
-	if err := stages.MakeDir(dir); err != nil {
-		return nil, err
-	}
 	path, err := copyInput(ctx, filepath.Join(dir, spoolFolder))
 	if err != nil {
 		return nil, fmt.Errorf("saving standard input: %w", err)

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -24,21 +25,18 @@ func SetAside(path string) (string, error) {
 // reader sees half of it. A file already there that does not start with mark is
 // the user's: it is set aside, and its new path returned.
 func Replace(path string, content, mark []byte) (setAside []string, err error) {
+	root, name := filepath.Split(path)
+	defer func() {
+		_ = os.Remove(draftPath(root, name))
+		_ = os.Remove(filepath.Join(root, workFolder)) // only if empty
+	}()
 	old, err := os.ReadFile(path)
 	if err == nil && bytes.Equal(old, content) {
 		return nil, nil
 	}
 	foreign := !errors.Is(err, os.ErrNotExist) && !bytes.HasPrefix(old, mark)
-	work := filepath.Join(filepath.Dir(path), workFolder)
-	if err = os.MkdirAll(work, 0o777); err != nil {
-		return nil, err
-	}
-	draft := filepath.Join(work, filepath.Base(path))
-	defer func() {
-		_ = os.Remove(draft)
-		_ = os.Remove(work) // only if empty
-	}()
-	if err = os.WriteFile(draft, content, 0o666); err != nil {
+	draft, err := writeDraft(root, name, content)
+	if err != nil {
 		return nil, err
 	}
 	if foreign {
@@ -49,4 +47,33 @@ func Replace(path string, content, mark []byte) (setAside []string, err error) {
 		setAside = []string{kept}
 	}
 	return setAside, os.Rename(draft, path)
+}
+
+func draftPath(root, name string) string { return filepath.Join(root, workFolder, name+".draft") }
+
+// writeDraft puts content in the work folder, unless it is there already.
+func writeDraft(root, name string, content []byte) (path string, err error) {
+	path = draftPath(root, name)
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
+		return path, nil
+	}
+	if err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666), flush(path)); err != nil {
+		_ = os.Remove(path)
+	}
+	return path, err
+}
+
+// flush waits until a file is on the disk, so that a power cut cannot empty it
+// once it has replaced a good one. A large one would make every run wait; its
+// checksum shows the damage, and it is built again.
+func flush(path string) error {
+	const large = 32 << 20
+	if info, err := os.Stat(path); err != nil || info.Size() > large {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }

@@ -19,6 +19,9 @@ type Recipe struct {
 	Inputs map[string]string `json:"inputs"`
 }
 
+// changedWhileRead stands for the checksum of an input that did, and matches none.
+const changedWhileRead = "changed while it was read"
+
 // ID returns a hash of the recipe.
 func (r Recipe) ID() string {
 	// fmt prints a map in the order of its keys.
@@ -48,6 +51,8 @@ func (r Recipe) ChangesSince(old Recipe) []string {
 	}
 	for _, name := range differing(old.Inputs, r.Inputs) {
 		switch {
+		case old.Inputs[name] == changedWhileRead:
+			changes = append(changes, name+" changed while it was being read")
 		case old.Inputs[name] == "":
 			changes = append(changes, name+" is new")
 		case r.Inputs[name] == "":

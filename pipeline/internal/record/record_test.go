@@ -45,9 +45,9 @@ func contents(t *testing.T, dir string) map[string]string {
 
 func build(t *testing.T, s Store, recipe Recipe, files map[string]string) *Output {
 	t.Helper()
-	output, err := s.Build(t.Context(), recipe, func(dir string) error {
+	output, err := s.Build(t.Context(), recipe, func(dir string) ([]string, error) {
 		write(t, dir, files)
-		return nil
+		return nil, nil
 	})
 	must(t, err)
 	return output
@@ -55,7 +55,9 @@ func build(t *testing.T, s Store, recipe Recipe, files map[string]string) *Outpu
 
 func publish(t *testing.T, s Store, recipe Recipe, files map[string]string) {
 	t.Helper()
-	_, err := s.Publish(t.Context(), build(t, s, recipe, files))
+	var j Journal
+	j.Add(s, build(t, s, recipe, files))
+	_, err := j.Publish(s.Root)
 	must(t, err)
 }
 
@@ -112,12 +114,59 @@ func TestUnpublishedWork(t *testing.T) {
 	if output, err := s.Unpublished(t.Context(), next); output == nil {
 		t.Errorf("finished work was not found: %v", err)
 	}
-	_, err := s.Build(t.Context(), next, func(dir string) error {
+	_, err := s.Build(t.Context(), next, func(dir string) ([]string, error) {
 		write(t, dir, map[string]string{"f": "half"})
-		return context.Canceled
+		return nil, context.Canceled
 	})
 	if got := contents(t, s.Root); !errors.Is(err, context.Canceled) || !maps.Equal(got, map[string]string{"s/f": "1"}) {
 		t.Errorf("a failed build gave %v and left %v", err, got)
+	}
+}
+
+func TestAPublicationCutShortIsFinished(t *testing.T) {
+	root, old, next := t.TempDir(), Recipe{Algorithm: 1}, Recipe{Algorithm: 2}
+	first, second := Store{root, "first"}, Store{root, "second"}
+	j := Journal{Files: []File{{Name: "settings", Content: []byte("new")}}}
+	for _, s := range []Store{first, second} {
+		publish(t, s, old, map[string]string{"a": "1", "dropped": "1"})
+		j.Add(s, build(t, s, next, map[string]string{"a": "2", "z/z": "2"}))
+	}
+	// A file where a folder is needed stops the renames half way through the first stage.
+	write(t, first.Dir(), map[string]string{"z": "in the way"})
+	if _, err := j.Publish(root); err == nil || !Interrupted(root) {
+		t.Fatalf("publishing went through: %v", err)
+	}
+	must(t, os.Remove(filepath.Join(first.Dir(), "z")))
+	_, err := Recover(root)
+	must(t, err)
+	want := map[string]string{"settings": "new", "first/a": "2", "first/z/z": "2", "second/a": "2", "second/z/z": "2"}
+	if got := contents(t, root); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	wantReasons(t, first, next, "")
+	wantReasons(t, second, next, "")
+}
+
+func TestAnInputThatChangedWhileReadLeavesTheStageStale(t *testing.T) {
+	s, recipe := Store{t.TempDir(), "s"}, Recipe{Inputs: map[string]string{"log": "x"}}
+	output, err := s.Build(t.Context(), recipe, func(dir string) ([]string, error) {
+		write(t, dir, map[string]string{"f": "1"})
+		return []string{"log"}, nil
+	})
+	must(t, err)
+	var j Journal
+	j.Add(s, output)
+	_, err = j.Publish(s.Root)
+	must(t, err)
+	wantReasons(t, s, recipe, "log changed while it was being read")
+}
+
+func TestAnotherProgramsManifestIsKept(t *testing.T) {
+	s := Store{t.TempDir(), "s"}
+	write(t, s.Dir(), map[string]string{manifestFile: `{"name": "mine"}`})
+	publish(t, s, Recipe{}, map[string]string{"f": "1"})
+	if got := contents(t, s.Dir()); got[manifestFile+".bak"] != `{"name": "mine"}` {
+		t.Errorf("got %v", got)
 	}
 }
 

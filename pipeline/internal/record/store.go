@@ -1,9 +1,10 @@
 package record
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -11,7 +12,11 @@ import (
 	"ballast/datasets/store"
 )
 
-const workFolder = ".work"
+const (
+	workFolder    = ".work"
+	filesFolder   = "files"
+	scratchFolder = "scratch"
+)
 
 // Store is one stage's place in a run's folder: Root/Stage for what is
 // published, and Root/.work/Stage/RECIPE for what is being built.
@@ -60,30 +65,48 @@ func (s Store) Published(ctx context.Context, recipe Recipe) (*Output, Reasons, 
 // Unpublished returns the output of an earlier run that finished this recipe
 // but stopped before publishing it, or nil.
 func (s Store) Unpublished(ctx context.Context, recipe Recipe) (*Output, error) {
-	output, _, err := check(ctx, filepath.Join(s.workDir(), recipe.ID()), recipe)
+	output, _, err := check(ctx, filepath.Join(s.workDir(), recipe.ID(), filesFolder), recipe)
 	return output, err
 }
 
+// Scratch returns the folder, which it makes if need be, for a recipe's
+// checkpoints and shards. It lasts until the stage is published or built anew.
+func (s Store) Scratch(recipe Recipe) (string, error) {
+	dir := filepath.Join(s.workDir(), recipe.ID(), scratchFolder)
+	return dir, os.MkdirAll(dir, 0o777)
+}
+
 // Build has fill write the stage's files into an empty work folder, and seals
-// them with a manifest. What is published stays as it is.
-func (s Store) Build(ctx context.Context, recipe Recipe, fill func(dir string) error) (*Output, error) {
-	output := &Output{
-		Dir:      filepath.Join(s.workDir(), recipe.ID()),
-		Manifest: &Manifest{Format: manifestFormat, RecipeID: recipe.ID(), Recipe: recipe},
+// them with a manifest. What is published stays as it is, and so does the
+// recipe's scratch folder. fill returns the inputs that changed while it read
+// them, which leave the output stale.
+func (s Store) Build(ctx context.Context, recipe Recipe, fill func(dir string) (changed []string, err error)) (*Output, error) {
+	work, started := filepath.Join(s.workDir(), recipe.ID()), time.Now()
+	output := &Output{Dir: filepath.Join(work, filesFolder)}
+	others, _ := os.ReadDir(s.workDir())
+	for _, other := range others {
+		if other.Name() != recipe.ID() && other.Name() != sharesFolder {
+			_ = os.RemoveAll(filepath.Join(s.workDir(), other.Name())) // it costs only space
+		}
 	}
-	started := time.Now()
-	err := os.RemoveAll(s.workDir())
+	var changed []string
+	err := cmp.Or(os.RemoveAll(output.Dir), os.MkdirAll(output.Dir, 0o777))
 	if err == nil {
-		err = os.MkdirAll(output.Dir, 0o777)
+		changed, err = fill(output.Dir)
 	}
 	if err == nil {
-		err = fill(output.Dir)
-	}
-	if err == nil {
+		recipe.Inputs = maps.Clone(recipe.Inputs)
+		for _, name := range changed {
+			recipe.Inputs[name] = changedWhileRead
+		}
+		output.Manifest = &Manifest{Format: manifestFormat, RecipeID: recipe.ID(), Recipe: recipe}
 		err = output.seal(ctx, started)
 	}
 	if err != nil {
-		s.Discard()
+		_ = os.RemoveAll(output.Dir) // the disk may be full
+		for _, dir := range []string{filepath.Join(work, scratchFolder), work, s.workDir(), filepath.Dir(s.workDir())} {
+			_ = os.Remove(dir) // only if empty
+		}
 		return nil, err
 	}
 	return output, nil
@@ -109,7 +132,12 @@ func (o *Output) seal(ctx context.Context, started time.Time) error {
 		o.Manifest.Checksums[name] = sums[i]
 	}
 	o.Manifest.Timings = Timings{started.UTC().Truncate(time.Second), float64(time.Since(started).Milliseconds()) / 1000}
-	return store.WriteJSON(filepath.Join(o.Dir, manifestFile), o.Manifest)
+	manifest := filepath.Join(o.Dir, manifestFile)
+	err = store.WriteJSON(manifest, o.Manifest)
+	for _, path := range append(paths, manifest) {
+		err = cmp.Or(err, flush(path))
+	}
+	return err
 }
 
 // Discard clears the stage's work folder. What it cannot remove does no harm,
@@ -117,54 +145,4 @@ func (o *Output) seal(ctx context.Context, started time.Time) error {
 func (s Store) Discard() {
 	_ = os.RemoveAll(s.workDir())
 	_ = os.Remove(filepath.Join(s.Root, workFolder)) // only if empty
-}
-
-// Publish moves a built output into place by renames, the manifest last: if it
-// is cut short, the old manifest's checksums fail and the stage reads as stale.
-// Only files that the old manifest lists are replaced or removed. It returns the
-// new paths of any others that were in the way.
-func (s Store) Publish(ctx context.Context, output *Output) (setAside []string, err error) {
-	old, err := readManifest(s.Dir())
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamagedManifest) {
-		old = new(Manifest)
-	} else if err != nil {
-		return nil, err
-	}
-	for _, name := range output.Manifest.files() {
-		target := filepath.Join(s.Dir(), name)
-		if _, ours := old.Checksums[name]; !ours && holdsOther(ctx, target, output.Manifest.Checksums[name]) {
-			kept, err := SetAside(target)
-			if err != nil {
-				return setAside, err
-			}
-			setAside = append(setAside, kept)
-		}
-		if err = os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
-			return setAside, err
-		}
-		if err = os.Rename(filepath.Join(output.Dir, name), target); err != nil {
-			return setAside, err
-		}
-	}
-	for _, name := range old.files() {
-		if _, stays := output.Manifest.Checksums[name]; stays {
-			continue
-		}
-		if err = os.Remove(filepath.Join(s.Dir(), name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return setAside, err
-		}
-	}
-	if err = os.Rename(filepath.Join(output.Dir, manifestFile), filepath.Join(s.Dir(), manifestFile)); err != nil {
-		return setAside, err
-	}
-	output.Dir = s.Dir()
-	s.Discard()
-	return setAside, nil
-}
-
-// holdsOther reports whether something is at path that does not have the given
-// checksum.
-func holdsOther(ctx context.Context, path, checksum string) bool {
-	sums, err := Checksums(ctx, path)
-	return !errors.Is(err, fs.ErrNotExist) && (err != nil || sums[0] != checksum)
 }

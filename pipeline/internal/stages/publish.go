@@ -11,24 +11,22 @@ import (
 	"ballast/pipeline/internal/record"
 )
 
-// publish saves the configuration and moves the pending stages into place. Once
-// begun it is not cancelled: it is only a few renames.
-func (r *Run) publish(ctx context.Context) error {
+// publish saves the configuration and moves the pending stages into place. It is
+// never cancelled: it is only a few renames.
+func (r *Run) publish() error {
+	var journal record.Journal
 	if r.Saved == nil || len(r.Config.Changes(r.Saved)) > 0 {
 		content, err := r.Config.Marshal(r.Dir)
 		if err != nil {
 			return err
 		}
-		if err = r.Keep(record.Replace(ConfigPath(r.Dir), content, []byte(config.Header))); err != nil {
-			return err
-		}
+		journal.Files = append(journal.Files, record.File{Name: configFile, Content: content, Mark: []byte(config.Header)})
 	}
 	for _, stage := range r.pending {
-		if err := r.Keep(r.store(stage).Publish(context.WithoutCancel(ctx), r.outputs[stage])); err != nil {
-			return fmt.Errorf("publishing %s: %w", stage, err)
-		}
+		journal.Add(r.store(stage), r.outputs[stage])
+		r.outputs[stage].Dir = r.store(stage).Dir()
 	}
-	return nil
+	return r.Keep(journal.Publish(r.Dir))
 }
 
 // Keep tells the user where files of theirs were moved, and passes err on.
@@ -44,7 +42,7 @@ func (r *Run) Keep(setAside []string, err error) error {
 // leaves no trace, unless that would throw training away. And where there are no
 // earlier results to protect, they are published, so that the user can go on
 // from the stage that failed.
-func (r *Run) abandon(ctx context.Context, failed Stage, cause error) error {
+func (r *Run) abandon(failed Stage, cause error) error {
 	if _, bad := errors.AsType[*datasets.InputError](cause); bad {
 		if failed <= Train {
 			for _, stage := range r.pending {
@@ -62,14 +60,14 @@ func (r *Run) abandon(ctx context.Context, failed Stage, cause error) error {
 			return cause
 		}
 	}
-	return errors.Join(cause, r.publish(ctx))
+	return errors.Join(cause, r.publish())
 }
 
 // warnOfStale says so when files in the folder, which look as current as any,
 // no longer answer to its settings and inputs.
 func (r *Run) warnOfStale(ctx context.Context, last Stage) {
 	for _, path := range r.touchedSources() {
-		r.Console.Notef("warning: %s changed during the run, so these results may not reflect it; run again", path)
+		r.Console.Notef("warning: %s changed during the run, so these results may not reflect it, and the next run takes it in", path)
 	}
 	var stale []string
 	current := true

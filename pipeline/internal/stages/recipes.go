@@ -44,6 +44,7 @@ func (r *Run) recipe(ctx context.Context, stage Stage) (record.Recipe, error) {
 	if err != nil {
 		return recipe, err
 	}
+	r.sources[stage] = sources
 	checksums, err := r.hash(ctx, sources)
 	maps.Copy(recipe.Inputs, checksums)
 	return recipe, err
@@ -88,6 +89,17 @@ func stamp(path string) string {
 // hashed.
 func (r *Run) touchedSources() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.hashed)), func(path string) bool { return stamp(path) == r.hashed[path] })
+}
+
+// changedSources returns the names of a stage's inputs that were so written to.
+// Even if the content is now as it was, the stage may have read another.
+func (r *Run) changedSources(stage Stage) (names []string) {
+	for _, s := range r.sources[stage] {
+		if s.path != "" && stamp(s.path) != r.hashed[s.path] {
+			names = append(names, s.name)
+		}
+	}
+	return names
 }
 
 // logSources names each log from the folder that holds them all. Ingest writes

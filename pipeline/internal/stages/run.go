@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -33,6 +32,10 @@ type Run struct {
 	logs    []string          // the files that the logs setting stands for
 	hashed  map[string]string // the stamp of each of the user's files when it was hashed
 	fitted  bool              // the truth has been checked against the table
+	// sources holds the user's files that each stage's recipe lists.
+	sources [count][]source
+	// scratch returns the folder for the checkpoints of the stage being built.
+	scratch func() (string, error)
 	loaded
 }
 
@@ -47,7 +50,7 @@ func (r *Run) note(stage Stage, lines ...string) {
 }
 
 // Execute brings the stages from first to last up to date and prints the
-// summary. Those before first must be up to date already.
+// summary. Those before first must be up to date already. Call it within [Hold].
 //
 // Nothing is published until all are built, so a command that fails leaves the
 // folder's results and configuration as a matching set.
@@ -61,20 +64,12 @@ func (r *Run) Execute(ctx context.Context, first, last Stage) error {
 	if err := r.checkNewFiles(); err != nil {
 		return err
 	}
-	_, absent := os.Stat(r.Dir)
-	if err := MakeDir(r.Dir); err != nil {
-		return err
-	}
 	for stage := first; stage <= last; stage++ {
 		if err := r.update(ctx, stage, last); err != nil {
-			err = r.abandon(ctx, stage, err)
-			if absent != nil {
-				_ = os.Remove(r.Dir) // only if empty
-			}
-			return err
+			return r.abandon(stage, err)
 		}
 	}
-	if err := r.publish(ctx); err != nil {
+	if err := r.publish(); err != nil {
 		return err
 	}
 	r.warnOfStale(ctx, last)
@@ -83,14 +78,6 @@ func (r *Run) Execute(ctx context.Context, first, last Stage) error {
 		return err
 	}
 	return r.Console.Print(lines...)
-}
-
-// MakeDir creates a run's folder, if need be.
-func MakeDir(dir string) error {
-	if cause, ok := errors.AsType[*os.PathError](os.MkdirAll(dir, 0o777)); ok {
-		return &datasets.InputError{File: dir, Problem: fmt.Sprintf("cannot be made a folder (%v)", cause.Err), Remedy: "choose another --out"}
-	}
-	return nil
 }
 
 // require takes up the published output of a stage that this command does not
@@ -162,13 +149,21 @@ func (r *Run) update(ctx context.Context, stage, last Stage) error {
 }
 
 func (r *Run) build(ctx context.Context, stage Stage, recipe record.Recipe) (*record.Output, error) {
-	if !r.Force {
-		if output, err := r.store(stage).Unpublished(ctx, recipe); output != nil || err != nil {
-			r.note(stage, "taken from a run that did not finish")
-			return output, err
-		}
+	store := r.store(stage)
+	if r.Force {
+		store.Discard()
 	}
-	output, err := r.store(stage).Build(ctx, recipe, func(dir string) error { return r.definition(stage).build(r, ctx, dir) })
+	if output, err := store.Unpublished(ctx, recipe); output != nil || err != nil {
+		r.note(stage, "taken from a run that did not finish")
+		return output, err
+	}
+	r.scratch = func() (string, error) { return store.Scratch(recipe) }
+	output, err := store.Build(ctx, recipe, func(dir string) ([]string, error) {
+		if err := r.definition(stage).build(r, ctx, dir); err != nil {
+			return nil, err
+		}
+		return r.changedSources(stage), nil
+	})
 	if err == nil {
 		r.note(stage, fmt.Sprintf("done in %.1f s", output.Manifest.Timings.Seconds))
 	}
@@ -222,8 +217,10 @@ func (r *Run) checkTruth(needed bool) error {
 	return err
 }
 
+const configFile = "config.yaml"
+
 // ConfigPath returns the path of a run's saved configuration.
-func ConfigPath(dir string) string { return filepath.Join(dir, "config.yaml") }
+func ConfigPath(dir string) string { return filepath.Join(dir, configFile) }
 
 var plainWord = regexp.MustCompile(`^[\w./:\\+-]+$`)
 

@@ -122,21 +122,26 @@ func (r *Run) neighboursSummary() ([]string, error) {
 	return append([]string{neighbours.Summary()}, console.WarningLines(neighbours.Warnings)...), nil
 }
 
-func (r *Run) buildTrain(ctx context.Context, dir string) error {
-	table, err := r.loadTable()
-	if err != nil {
-		return err
+func (r *Run) trainingInputs() (table *datasets.Table, neighbours *datasets.Neighbours, options train.Options, err error) {
+	if table, err = r.loadTable(); err == nil {
+		neighbours, err = r.loadNeighbours()
 	}
-	neighbours, err := r.loadNeighbours()
-	if err != nil {
-		return err
-	}
-	options := r.Config.Train
+	options = r.Config.Train
 	options.Progress = r.Console.Progress("train")
 	options.Planned = func(plan string, warnings []datasets.Warning) {
 		r.note(Train, append([]string{plan}, console.WarningLines(warnings)...)...)
 	}
-	r.training, err = train.Run(ctx, table, neighbours, options, dir)
+	return table, neighbours, options, err
+}
+
+func (r *Run) buildTrain(ctx context.Context, dir string) error {
+	table, neighbours, options, err := r.trainingInputs()
+	if err != nil {
+		return err
+	}
+	if options.Scratch, err = r.scratch(); err == nil {
+		r.training, err = train.Run(ctx, table, neighbours, options, dir)
+	}
 	return err
 }
 
