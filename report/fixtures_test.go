@@ -23,7 +23,6 @@ func ranged(value, low, high float64, note string) analyze.Quantity {
 // typical returns the results of a converged run on a known 10 x 3 model.
 func typical() *analyze.Results {
 	r := &analyze.Results{
-		Summary: analyze.Summary{Format: 1, Problem: "soft-brm", N: 16000},
 		Data: analyze.DataSummary{Transitions: 20000, Episodes: 400, States: 10, Actions: 3,
 			HeldOut: 4000, Unit: "episode", HeldOutUnits: 80, Replaced: "row"},
 		Training: analyze.TrainingSummary{Model: "tabular", DualModel: "tabular", Parameters: 30, Loss: "target",
@@ -31,7 +30,7 @@ func typical() *analyze.Results {
 			Sampling: "uniform", Batch: 32, Steps: 1 << 20, Passes: 2097.152, C1: 3120.55, C2: 6400, DualRatio: 4},
 		Convergence: analyze.Convergence{Status: analyze.Converged, InitialError: 0.25, Tolerance: 3e-6,
 			Reason: "The optimisation error fell from 0.25 to 1.1e-06, which is under the tolerance of 3e-06."},
-		Quantities: map[string]analyze.Quantity{
+		Summary: analyze.Summary{Format: 1, Problem: "soft-brm", N: 16000, Quantities: map[string]analyze.Quantity{
 			"empirical_msbe":                point(analyze.Exact, 1.1e-6, "The mean squared Bellman error on the training data."),
 			"optimization_error":            point(analyze.Exact, 1.1e-6, "Above the exact solver's optimum."),
 			"dual_gap":                      point(analyze.Exact, 2.4e-6, ""),
@@ -55,7 +54,7 @@ func typical() *analyze.Results {
 			"true_generalization_gap":       point(analyze.Exact, 2.7e-5, ""),
 			"true_excess_risk":              point(analyze.Exact, 2.81e-5, ""),
 			"true_policy_value":             point(analyze.Exact, 5.43, "The soft policy's return at discount 0.9."),
-		},
+		}},
 	}
 	for step := int64(0); step <= r.Training.Steps; step = max(1, 2*step) {
 		t := float64(step)
