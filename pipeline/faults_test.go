@@ -57,13 +57,6 @@ func (d *desk) copyFolder(from, to string) {
 	d.must(os.CopyFS(d.path(to), os.DirFS(d.path(from))))
 }
 
-// published leaves the work folder out of a folder's results.
-func (d *desk) published(dir string) map[string]string {
-	files := d.results(dir)
-	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, ".work/") })
-	return files
-}
-
 const training = "coupled runs of"
 
 func TestSignalsStopTrainingAndASecondRunIsRefused(t *testing.T) {

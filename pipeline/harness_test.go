@@ -128,6 +128,13 @@ func (d *desk) results(dir string) map[string]string {
 	return d.files(dir, "manifest.json", "config.yaml")
 }
 
+// published leaves the work folder out of a folder's results.
+func (d *desk) published(dir string) map[string]string {
+	files := d.results(dir)
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, ".work/") })
+	return files
+}
+
 func (d *desk) wantSame(why string, got, want map[string]string) {
 	d.Helper()
 	both := maps.Clone(got)

@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"ballast/analyze"
+	"ballast/analyze/esp"
+	"ballast/datasets"
+	"ballast/datasets/store"
+	"ballast/ingest"
+	"ballast/report"
+	"ballast/train"
+	"ballast/train/saddle"
+)
+
+// eachStoredRun gives a test its own copy, as out, of each run that a release stored.
+func eachStoredRun(t *testing.T, test func(d *desk)) {
+	runs, err := filepath.Glob("testdata/stored/*")
+	if err != nil || len(runs) == 0 {
+		t.Fatal("there are no stored runs", err)
+	}
+	for _, run := range runs {
+		t.Run(filepath.Base(run), func(t *testing.T) {
+			d := newDesk(t)
+			d.must(os.CopyFS(d.path("out"), os.DirFS(run)))
+			test(d)
+		})
+	}
+}
+
+// loaded returns a value that must load.
+func loaded[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// The stored CSV files say what the stored Arrow and JSON files must read as.
+func TestStoredRunsOpenWhole(t *testing.T) {
+	eachStoredRun(t, func(d *desk) {
+		rows := func(name string) [][]string {
+			return loaded(csv.NewReader(strings.NewReader(d.read(name))).ReadAll())[1:]
+		}
+		table, summary := loaded(datasets.ReadTable(d.path("out/ingest/transitions.arrow"))), loaded(analyze.ReadSummary(d.path("out/analyze")))
+		if logged := len(rows("out/log.csv")); table.Len() != logged || loaded(ingest.ReadSummary(d.path("out/ingest"))).Transitions != int64(logged) {
+			d.Errorf("%d transitions from %d rows", table.Len(), logged)
+		}
+		for _, row := range rows("out/analyze/quantities.csv") {
+			if q, found := summary.Quantities[row[0]]; !found || (q.Value == nil) != (row[1] == "") || q.Value != nil && store.Number(*q.Value) != row[1] {
+				d.Errorf("%v reads as %+v", row, q)
+			}
+		}
+		near := func(what string, got float64, stored string) {
+			var want float64
+			if d.must(json.Unmarshal([]byte(stored), &want)); !(math.Abs(got-want) <= 1e-9) {
+				d.Errorf("%s reads as %v, and was %v", what, got, want)
+			}
+		}
+		if summary.Problem == "game" {
+			samples := loaded(datasets.ReadSamples(d.path("out/neighbours")))
+			solved := loaded(saddle.Read(d.path("out/train"), table, samples, saddle.DefaultOptions("game")))
+			for i, row := range rows("out/analyze/neighbours.csv") {
+				near("a distance", solved.Neighbours[i].Distance, row[1])
+			}
+			d.must(report.RunSaddle(d.Context(), loaded(esp.Read(d.path("out/analyze"))), report.DefaultOptions(), d.TempDir()))
+			return
+		}
+		training, neighbours := loaded(train.Read(d.path("out/train"))), loaded(datasets.ReadNeighbours(d.path("out/neighbours")))
+		_, policy := loaded(training.Objective(table, neighbours.Training)).Tabulate(training.Runs[0].Final.W)
+		for pair, row := range rows("out/train/policy.csv") {
+			near("a probability", policy[pair], row[3])
+		}
+		d.must(report.Run(d.Context(), loaded(analyze.Read(d.path("out/analyze"))), report.DefaultOptions(), d.TempDir()))
+	})
+}
+
+func TestStoredRunsCarryOn(t *testing.T) {
+	eachStoredRun(t, func(d *desk) {
+		// A newer algorithm may make a stage stale; nothing else may.
+		for line := range strings.Lines(d.run(0, "status --out out").stdout) {
+			if strings.Contains(line, "damaged") || strings.Contains(line, "missing") || strings.Contains(line, "changed") {
+				d.Error(line)
+			}
+		}
+		d.run(0, "run --out out").prints("Report: out")
+		for name := range d.files("out") {
+			if strings.Contains(name, ".bak") {
+				d.Errorf("%s was not recognised as Ballast's own", name)
+			}
+		}
+	})
+}
+
+func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
+	eachStoredRun(t, func(d *desk) {
+		for _, stage := range []string{"ingest", "train"} {
+			name := "out/" + stage + "/manifest.json"
+			original := d.read(name)
+			d.write(name, strings.Replace(original, `"format": 1`, `"format": 99`, 1))
+			before := d.published("out")
+			d.run(2, "run --out out --force").says("format 99", "upgrade Ballast")
+			d.wantSame("after the refusal", d.published("out"), before)
+			d.write(name, original)
+		}
+	})
+}
