@@ -18,16 +18,10 @@ const (
 // namedModels are the built-in models that take no seed.
 var namedModels = map[string]func() *Model{
 	"inventory": inventoryModel,
-
-	// game
-	"penalty": penaltyModel,
-
-	// average-reward
-	"forest":  forestModel,
-	"machine": machineModel,
-
-	// robust
-	"delivery": deliveryModel,
+	"penalty":   penaltyModel,
+	"forest":    forestModel,
+	"machine":   machineModel,
+	"delivery":  deliveryModel,
 }
 
 // IsBuiltinModel reports whether [LoadModel] takes name as a built-in model

@@ -36,17 +36,10 @@ type saddlePart struct {
 }
 
 var saddleParts = map[string]func(saddleRun) saddlePart{
-	// game
-	"game": saddleRun.gamePart,
-
-	// average-reward
-	"average-reward": averagePart,
-
-	// policy-evaluation
+	"game":              saddleRun.gamePart,
+	"average-reward":    saddleRun.averagePart,
 	"policy-evaluation": saddleRun.evaluationPart,
-
-	// robust
-	"robust": saddleRun.robustPart,
+	"robust":            saddleRun.robustPart,
 }
 
 // RunSaddle is [Run] for the results of a saddle point problem.

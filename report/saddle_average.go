@@ -47,8 +47,11 @@ var averageEntries = []entry{
 	{"true_gap", "True duality gap, on this log"},
 }
 
-func averagePart(base saddleRun) saddlePart {
-	r := averageRun{base, base.AverageReward, make(map[[2]int]esp.PolicyPair), make(map[[2]int]int)}
+func (r saddleRun) averagePart() saddlePart {
+	return averageRun{r, r.AverageReward, make(map[[2]int]esp.PolicyPair), make(map[[2]int]int)}.part()
+}
+
+func (r averageRun) part() saddlePart {
 	for _, pair := range r.Pairs {
 		key := [2]int{int(pair.State), int(pair.Action)}
 		r.kept[key], r.counts[key] = pair, pair.Count
@@ -137,10 +140,10 @@ func (r averageRun) policySection() section {
 }
 
 func (r averageRun) leftOutList() string {
-	const mostListed = 12
+	const mostNamed = 12
 	var listed []string
-	for state := 0; state < len(r.States) && len(listed) < mostListed; state++ {
-		for action := 0; action < len(r.Actions) && len(listed) < mostListed; action++ {
+	for state := 0; state < len(r.States) && len(listed) < mostNamed; state++ {
+		for action := 0; action < len(r.Actions) && len(listed) < mostNamed; action++ {
 			key := [2]int{state, action}
 			if _, kept := r.kept[key]; !kept {
 				listed = append(listed, fmt.Sprintf("action %s in state %s (%s)", typeset.Label(r.Actions[action]), typeset.Label(r.States[state]), counted(r.counts[key], "row")))

@@ -46,11 +46,15 @@ type averageAnalysis struct {
 	page    *AverageReward
 }
 
-func analyseAverageReward(base *analysis, ctx context.Context) error {
-	training, problem := base.Training, base.Training.Problem.(*saddle.AverageReward)
-	a := averageAnalysis{base, problem, &AverageReward{
-		States: base.Table.States, Actions: base.Table.Actions, LeftOut: training.Samples.LeftOut, LowestReward: problem.Offset, Losses: []PolicyLoss{},
-	}}
+func (a *analysis) averageReward(ctx context.Context) error {
+	problem := a.Training.Problem.(*saddle.AverageReward)
+	return averageAnalysis{a, problem, &AverageReward{
+		States: a.Table.States, Actions: a.Table.Actions, LeftOut: a.Training.Samples.LeftOut, LowestReward: problem.Offset, Losses: []PolicyLoss{},
+	}}.run(ctx)
+}
+
+func (a averageAnalysis) run(ctx context.Context) error {
+	training, problem := a.Training, a.problem
 	a.results.AverageReward = a.page
 	all, full := training.AllData(), training.Full()
 	plugIn := problem.Policy(all, saddle.Pair{}, training.PlugIn.Point)
@@ -118,7 +122,7 @@ func (a averageAnalysis) behaviour(all []float64) {
 }
 
 func (a averageAnalysis) heldOut() error {
-	const normalQuantile, mostThin = 1.96, 0.05
+	const mostThin = 0.05
 	h, err := a.problem.HeldOut()
 	if err != nil {
 		return err

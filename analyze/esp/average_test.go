@@ -19,7 +19,7 @@ func TestAverageBoundsMatchTheReference(t *testing.T) {
 			} `json:"proposition2_theorem4"`
 		}
 	}
-	data, err := os.ReadFile("../../train/saddle/testdata/saddle.json")
+	data, err := os.ReadFile("../../train/internal/reference/testdata/saddle.json")
 	if err != nil {
 		t.Fatal(err)
 	}

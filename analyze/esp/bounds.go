@@ -17,8 +17,8 @@ import (
 // is +Inf.
 type Bounds struct{ WGM, SGM, SquaredDistance float64 }
 
-// Unbounded returns bounds that say nothing.
-func Unbounded() Bounds { return Bounds{math.Inf(1), math.Inf(1), math.Inf(1)} }
+// unbounded returns bounds that say nothing.
+func unbounded() Bounds { return Bounds{math.Inf(1), math.Inf(1), math.Inf(1)} }
 
 // quotient is a/b, or 0 where a is: a player on whom no sample acts adds nothing.
 func quotient(a, b float64) float64 {

@@ -55,7 +55,7 @@ func (a *analysis) policyEvaluation(ctx context.Context) error {
 	a.set("projected_bellman_error", analyze.Exact.Of(2*scale*max(plugIn.Value, 0),
 		"The mean squared projected Bellman error of the fit on this log. It is 0 whenever the log's equations can be solved, so it does not measure accuracy."))
 	if a.model != nil {
-		if err = a.trueValues(problem); err != nil {
+		if err = a.trueValues(problem, start.FirstRows); err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func startMargin(episodes []int32, v saddle.StartValue) (margin float64, units s
 	return moments.TQuantile(len(sums)-1) * float64(len(sums)) * standardError * math.Sqrt(float64(rows)/float64(rows-v.Rank)), units
 }
 
-func (a *analysis) trueValues(problem *saddle.PolicyEvaluation) error {
+func (a *analysis) trueValues(problem *saddle.PolicyEvaluation, firstRows []int) error {
 	value, byState, err := problem.TrueValues(a.model)
 	if err != nil {
 		return err
@@ -154,10 +154,8 @@ func (a *analysis) trueValues(problem *saddle.PolicyEvaluation) error {
 	}
 	if !enoughEpisodes(a.Table.Episode) {
 		value, from = 0, "the log's start states"
-		for row, episode := range a.Table.Episode {
-			if row == 0 || episode != a.Table.Episode[row-1] {
-				value += byState[a.Table.State[row]] / float64(e.Episodes)
-			}
+		for _, row := range firstRows {
+			value += byState[a.Table.State[row]] / float64(len(firstRows))
 		}
 	}
 	a.set("true_policy_value", analyze.Exact.Of(value, "The policy's discounted value in the known model, from "+from+"."))

@@ -24,7 +24,10 @@ type Measures struct {
 	Solutions []saddle.Point `json:"-"`
 }
 
-const jackknifeGroups = 10
+const (
+	jackknifeGroups = 10
+	normalQuantile  = 1.96 // of a 95% interval
+)
 
 // Measure draws count datasets, at least 10, of n samples each, and solves
 // them with the given weights of the regulariser. Datasets of different sizes
@@ -88,7 +91,6 @@ func positiveMean(values []float64, note string) analyze.Quantity {
 
 // Slope fits the log of a measure against log n, from independent estimates.
 func Slope(sizes []int, measured []analyze.Quantity) analyze.Quantity {
-	const normalQuantile = 1.96
 	var x, y, relativeErrors []float64
 	for i, q := range measured {
 		if q.Value == nil || *q.Value <= 0 {

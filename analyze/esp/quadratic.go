@@ -69,7 +69,7 @@ func NewTestBed(q saddle.Quadratic, samples []saddle.QuadraticSample) (*TestBed,
 func (t *TestBed) Bounds(n int) (weights saddle.Pair, b Bounds) {
 	reachX, reachY := t.X.Reach(), t.Y.Reach()
 	strong, bounded := t.Smooth.Mu.X > 0 && t.Smooth.Mu.Y > 0, !math.IsInf(reachX+reachY, 1)
-	switch b = Unbounded(); {
+	switch b = unbounded(); {
 	case strong && bounded:
 		b = Theorem1(n, t.Smooth.Mu, t.Lipschitz)
 		b.SGM = Theorem2(n, t.Smooth.Mu, t.Lipschitz, t.Smooth.Coupling)

@@ -18,7 +18,7 @@ func TestGeneralBoundsMatchTheReference(t *testing.T) {
 	var reference struct {
 		Bounds map[string]struct{ Inputs, Expect map[string]float64 }
 	}
-	content, err := os.ReadFile("../../train/saddle/testdata/saddle.json")
+	content, err := os.ReadFile("../../train/internal/reference/testdata/saddle.json")
 	if err != nil || json.Unmarshal(content, &reference) != nil {
 		t.Fatal("the reference cannot be read", err)
 	}

@@ -28,17 +28,11 @@ type Results struct {
 	// Study has a point for each size, if the model is known.
 	Study []StudyPoint `json:"study"`
 
-	// game
-	Game *GameResults `json:"game,omitempty"`
-
-	// average-reward
+	// Of these, only the problem's own is set.
+	Game          *GameResults   `json:"game,omitempty"`
 	AverageReward *AverageReward `json:"average_reward,omitempty"`
-
-	// policy-evaluation
-	Evaluation *Evaluation `json:"evaluation,omitempty"`
-
-	// robust
-	Robust *Robust `json:"robust,omitempty"`
+	Evaluation    *Evaluation    `json:"evaluation,omitempty"`
+	Robust        *Robust        `json:"robust,omitempty"`
 }
 
 // DataSummary says how the log became samples, and how they were regularised.

@@ -152,7 +152,7 @@ func (a *analysis) robustBounds(problem *saddle.Robust) func(n int) Bounds {
 	n, scenarios := a.results.N, float64(len(a.Training.Samples.Cells))
 	lipschitz := problem.Lipschitz(n, radius)
 	bounds := func(n int) Bounds {
-		b, moduli := Unbounded(), problem.Weights(n)
+		b, moduli := unbounded(), problem.Weights(n)
 		largest := max(moduli.X*radius*radius/2, moduli.Y*math.Log(scenarios))
 		if scenarios == 1 {
 			moduli.Y = math.Inf(1)

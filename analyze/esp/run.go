@@ -32,17 +32,10 @@ type analysis struct {
 // families holds each problem's own analysis. It calls
 // [analysis.generalization], adds its quantities, and gives the verdict.
 var families = map[string]func(*analysis, context.Context) error{
-	// game
-	"game": (*analysis).game,
-
-	// average-reward
-	"average-reward": analyseAverageReward,
-
-	// policy-evaluation
+	"game":              (*analysis).game,
+	"average-reward":    (*analysis).averageReward,
 	"policy-evaluation": (*analysis).policyEvaluation,
-
-	// robust
-	"robust": (*analysis).robust,
+	"robust":            (*analysis).robust,
 }
 
 // solvedGap is the duality gap, in scaled units, that counts as solved.

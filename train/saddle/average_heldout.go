@@ -27,8 +27,8 @@ func (a *AverageReward) HeldOut() (HeldOutGain, error) {
 	if a.table == nil {
 		return HeldOutGain{}, errNoLog
 	}
-	log := &Result{Problem: a, Samples: a.samples}
-	choosing, judging := a.process(log.average(earlyVisits)), a.process(log.average(lateVisits))
+	visits := a.samples.Visits
+	choosing, judging := a.process(meanOf(a, visits, earlyVisits)), a.process(meanOf(a, visits, lateVisits))
 	solution, err := choosing.Exact()
 	if err != nil {
 		return HeldOutGain{}, err
@@ -39,7 +39,7 @@ func (a *AverageReward) HeldOut() (HeldOutGain, error) {
 	scores, span, variance := judging.Scores(bias), 1+slices.Max(bias)-slices.Min(bias), 0.0
 	occupancy := judging.Occupancy(h.Policy, a.start)
 	for pair, share := range occupancy {
-		rows, mean := lateVisits(a.samples.Visits[pair]), scores[pair]+bias[a.samples.Cells[pair].State]
+		rows, mean := lateVisits(visits[pair]), scores[pair]+bias[a.samples.Cells[pair].State]
 		// One imagined far outcome stands for those too rare to have been seen.
 		squares := span * span / 4
 		for _, row := range rows {
@@ -49,7 +49,7 @@ func (a *AverageReward) HeldOut() (HeldOutGain, error) {
 		variance += share * share * squares / float64(len(rows)*max(1, len(rows)-1))
 	}
 	// One lucky late row can draw the final policy to a pair that this one shuns.
-	all := a.process(log.AllData())
+	all := a.process(meanOf(a, visits, allVisits))
 	if solution, err = all.Exact(); err != nil {
 		return HeldOutGain{}, err
 	}

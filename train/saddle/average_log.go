@@ -50,13 +50,11 @@ func readAverageReward(table *datasets.Table, samples *datasets.Samples, o Optio
 		}
 		a.first[s+1] += a.first[s]
 	}
-	for row, episode := range table.Episode {
-		if row == 0 || episode != table.Episode[row-1] {
-			a.start[table.State[row]]++
-		}
+	for _, row := range firstRows(table) {
+		a.start[table.State[row]]++
 	}
 	floats.Scale(1/floats.Norm(a.start, 1), a.start)
-	if err := a.settleConstants((&Result{Problem: a, Samples: samples}).AllData()); err != nil {
+	if err := a.settleConstants(meanOf(a, samples.Visits, allVisits)); err != nil {
 		return nil, nil, err
 	}
 	return a, a.caveats(o), nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -39,14 +38,14 @@ func (a *AverageReward) Population(m *datasets.Model) (Population, error) {
 	misfit := func(format string, args ...any) (Population, error) {
 		return Population{}, &datasets.InputError{Problem: fmt.Sprintf(format, args...), Remedy: "check that truth is the model behind this log, log more, or leave truth out"}
 	}
-	logged := make([]int, len(m.States))
-	for s, label := range m.States {
-		logged[s] = slices.Index(a.table.States, label)
+	states, actions, err := matchModel(a.table, m)
+	if err != nil {
+		return Population{}, err
 	}
-	laws := make([][]datasets.Outcome, a.pairs())
+	logged, laws := datasets.MatchLabels(m.States, a.table.States), make([][]datasets.Outcome, a.pairs())
 	for pair, cell := range a.samples.Cells {
-		state, action := slices.Index(logged, int(cell.State)), slices.Index(m.Actions, a.table.Actions[cell.Action])
-		if state < 0 || action < 0 || m.Terminal[state] {
+		state, action := states[cell.State], actions[cell.Action]
+		if m.Terminal[state] {
 			return misfit("the log takes action %q in state %q, and the known model cannot", a.table.Actions[cell.Action], a.table.States[cell.State])
 		}
 		for _, outcome := range restarted(m, state, action) {
@@ -100,7 +99,7 @@ func (a *AverageReward) BestGain(m *datasets.Model) (float64, error) {
 	}
 	var laws [][]datasets.Outcome
 	whole := &AverageReward{first: []int{0}, start: make([]float64, len(m.States))}
-	for s, label := range m.States {
+	for s, logged := range datasets.MatchLabels(m.States, a.table.States) {
 		if m.Terminal[s] { // never entered, since its arrivals restart
 			laws = append(laws, []datasets.Outcome{{Next: floats.MaxIdx(m.Start), Probability: 1}})
 		}
@@ -112,7 +111,7 @@ func (a *AverageReward) BestGain(m *datasets.Model) (float64, error) {
 			laws = append(laws, law)
 		}
 		whole.first = append(whole.first, len(laws))
-		if logged := slices.Index(a.table.States, label); logged >= 0 {
+		if logged >= 0 {
 			whole.start[s] = a.start[logged]
 		}
 	}

@@ -207,19 +207,3 @@ func (b *basis) coefficients(x []float64, offset, unit float64) []float64 {
 	}
 	return raw
 }
-
-// matchModel returns the model's index of each state and action of the log.
-func matchModel(table *datasets.Table, m *datasets.Model) (states, actions []int, err error) {
-	const remedy = "give as truth the model that produced the log, with the same labels"
-	if !table.Discrete() {
-		return nil, nil, &datasets.InputError{Problem: "a known model has discrete states, and the log's were read as vectors", Remedy: "set ingest.states to discrete, or leave truth out"}
-	}
-	states, actions = datasets.MatchLabels(table.States, m.States), datasets.MatchLabels(table.Actions, m.Actions)
-	if i := slices.Index(states, -1); i >= 0 {
-		return nil, nil, &datasets.InputError{Problem: fmt.Sprintf("the known model has no state %q", table.States[i]), Remedy: remedy}
-	}
-	if i := slices.Index(actions, -1); i >= 0 {
-		return nil, nil, &datasets.InputError{Problem: fmt.Sprintf("the known model has no action %q", table.Actions[i]), Remedy: remedy}
-	}
-	return states, actions, nil
-}

@@ -12,8 +12,9 @@ import (
 // the user's units, with what its interval needs.
 type StartValue struct {
 	Value float64
-	// Starts holds the value of each episode's first state.
-	Starts []float64
+	// FirstRows holds each episode's first row, and Starts the value of its state.
+	FirstRows []int
+	Starts    []float64
 	// Influences holds each row's part in the error of Value, to first order.
 	Influences []float64
 	// Rank is the number of coefficients that the log determines, and Determined
@@ -35,11 +36,10 @@ func (e *PolicyEvaluation) StartValue(statistics, x []float64) (StartValue, erro
 	n := e.table.Len()
 	v := StartValue{Rank: factors.Rank, Influences: make([]float64, n), Tabular: e.indicators, OffPolicy: e.target != nil}
 	start := make([]float64, len(x))
-	for row, episode := range e.table.Episode {
-		if row == 0 || episode != e.table.Episode[row-1] {
-			e.row(row).addTo(start, 1)
-			v.Starts = append(v.Starts, e.unit*e.row(row).dot(x))
-		}
+	v.FirstRows = firstRows(e.table)
+	for _, row := range v.FirstRows {
+		e.row(row).addTo(start, 1)
+		v.Starts = append(v.Starts, e.unit*e.row(row).dot(x))
 	}
 	floats.Scale(1/float64(len(v.Starts)), start)
 	v.Value = e.unit * psd.Dot(start, x)

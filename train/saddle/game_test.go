@@ -1,19 +1,18 @@
 package saddle_test
 
 import (
-	"encoding/json"
 	"math"
-	"os"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
+	"ballast/train/internal/reference"
 	"ballast/train/saddle"
 )
 
 func TestGameReferenceCases(t *testing.T) {
-	var reference struct {
+	var file struct {
 		Game struct {
 			A             [][]float64
 			Unregularised saddle.Solution
@@ -26,11 +25,10 @@ func TestGameReferenceCases(t *testing.T) {
 			}
 		}
 	}
-	content, err := os.ReadFile("testdata/saddle.json")
-	if err != nil || json.Unmarshal(content, &reference) != nil || len(reference.Game.Cases) == 0 {
-		t.Fatal("the reference cannot be read", err)
+	if reference.Load(t, &file); len(file.Game.Cases) == 0 {
+		t.Fatal("there are no reference cases")
 	}
-	g, losses := saddle.NewGame(make([]string, 3), make([]string, 4)), slices.Concat(reference.Game.A...)
+	g, losses := saddle.NewGame(make([]string, 3), make([]string, 4)), slices.Concat(file.Game.A...)
 	check := func(weights saddle.Pair, want saddle.Solution, plainGap float64) {
 		got, err := g.Solve(losses, weights, nil)
 		if err != nil || !floats.EqualApprox(slices.Concat(got.X, got.Y), slices.Concat(want.X, want.Y), 1e-6) ||
@@ -38,8 +36,8 @@ func TestGameReferenceCases(t *testing.T) {
 			t.Errorf("at the weights %v got %+v (%v), want %+v", weights, got, err, want)
 		}
 	}
-	check(saddle.Pair{}, reference.Game.Unregularised, 0)
-	for _, c := range reference.Game.Cases {
+	check(saddle.Pair{}, file.Game.Unregularised, 0)
+	for _, c := range file.Game.Cases {
 		check(g.Weights(c.N), c.Expect.Solution, c.Expect.PlainGap)
 	}
 }

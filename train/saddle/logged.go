@@ -36,17 +36,10 @@ type reading struct {
 }
 
 var readings = map[string]reading{
-	// game
-	"game": {datasets.ByPair, readGame},
-
-	// average-reward
-	"average-reward": {datasets.ByPair, readAverageReward},
-
-	// policy-evaluation
+	"game":              {datasets.ByPair, readGame},
+	"average-reward":    {datasets.ByPair, readAverageReward},
 	"policy-evaluation": {datasets.Together, readPolicyEvaluation},
-
-	// robust
-	"robust": {datasets.ByAction, readRobust},
+	"robust":            {datasets.ByAction, readRobust},
 }
 
 // BuildSamples arranges a table as the samples of o.Problem, and draws their
@@ -76,4 +69,30 @@ func rewardRange(table *datasets.Table, o Options) (low, high float64, err error
 		low, high = o.RewardRange[0], o.RewardRange[1]
 	}
 	return low, high, err
+}
+
+// firstRows returns the row at which each episode starts.
+func firstRows(table *datasets.Table) (rows []int) {
+	for row, episode := range table.Episode {
+		if row == 0 || episode != table.Episode[row-1] {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// matchModel returns the model's index of each state and action of the log.
+func matchModel(table *datasets.Table, m *datasets.Model) (states, actions []int, err error) {
+	const remedy = "give as truth the model that produced the log, with the same labels"
+	if !table.Discrete() {
+		return nil, nil, &datasets.InputError{Problem: "a known model has discrete states, and the log's were read as vectors", Remedy: "set ingest.states to discrete, or leave truth out"}
+	}
+	states, actions = datasets.MatchLabels(table.States, m.States), datasets.MatchLabels(table.Actions, m.Actions)
+	if i := slices.Index(states, -1); i >= 0 {
+		return nil, nil, &datasets.InputError{Problem: fmt.Sprintf("the known model has no state %q", table.States[i]), Remedy: remedy}
+	}
+	if i := slices.Index(actions, -1); i >= 0 {
+		return nil, nil, &datasets.InputError{Problem: fmt.Sprintf("the known model has no action %q", table.Actions[i]), Remedy: remedy}
+	}
+	return states, actions, nil
 }

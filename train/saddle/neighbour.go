@@ -34,7 +34,6 @@ func Replace(p Problem, mean []float64, n int, weights Pair, base Point, removed
 	normX, normY := p.Norms()
 	dx, dy := normX.Distance(base.X, other.X), normY.Distance(base.Y, other.Y)
 	move := Move{Squares: Pair{dx * dx, dy * dy}, Distance: math.Sqrt(times(m.X, dx*dx) + times(m.Y, dy*dy))}
-	bound := func(x, y float64) float64 { return math.Sqrt(times(1/m.X, x*x)+times(1/m.Y, y*y)) / float64(n) }
 
 	// The proof uses each Lipschitz constant only between the two solutions, where
 	// a convex function is steepest at an end. That gives the paper's constant for
@@ -47,11 +46,17 @@ func Replace(p Problem, mean []float64, n int, weights Pair, base Point, removed
 		}
 	}
 	old, fresh := lipschitz(removed, other.Point, base), lipschitz(added, base, other.Point)
-	move.Lemma = bound(old.X+fresh.X, old.Y+fresh.Y)
+	move.Lemma = reach(n, m, Pair{old.X + fresh.X, old.Y + fresh.Y})
 
 	before, after := p.Gradient(removed, base), p.Gradient(added, base)
-	move.Sharp = bound(normX.Dual(difference(after.X, before.X)), normY.Dual(difference(after.Y, before.Y)))
+	move.Sharp = reach(n, m, Pair{normX.Dual(difference(after.X, before.X)), normY.Dual(difference(after.Y, before.Y))})
 	return other, move, nil
+}
+
+// reach is how far gradients of these lengths, in one of n samples, can move
+// the solution.
+func reach(n int, moduli, lengths Pair) float64 {
+	return math.Sqrt(times(1/moduli.X, lengths.X*lengths.X)+times(1/moduli.Y, lengths.Y*lengths.Y)) / float64(n)
 }
 
 // times multiplies, and takes ∞·0 as 0: a player with no choice never moves.

@@ -1,16 +1,15 @@
 package saddle_test
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"ballast/train/internal/reference"
 	"ballast/train/saddle"
 )
 
@@ -43,7 +42,7 @@ func (s storedSet) of(size int) saddle.Set {
 }
 
 func TestQuadraticReferenceCases(t *testing.T) {
-	var reference struct {
+	var file struct {
 		Quadratic struct {
 			Samples     []storedQuadratic
 			Replacement storedQuadratic
@@ -61,14 +60,13 @@ func TestQuadraticReferenceCases(t *testing.T) {
 			}
 		}
 	}
-	content, err := os.ReadFile("testdata/saddle.json")
-	if err != nil || json.Unmarshal(content, &reference) != nil || len(reference.Quadratic.Cases) == 0 {
-		t.Fatal("the reference cannot be read", err)
+	if reference.Load(t, &file); len(file.Quadratic.Cases) == 0 {
+		t.Fatal("there are no reference cases")
 	}
-	for _, c := range reference.Quadratic.Cases {
+	for _, c := range file.Quadratic.Cases {
 		q := saddle.Quadratic{X: c.X.of(2), Y: c.Y.of(3)}
 		var samples [][]float64
-		for _, s := range reference.Quadratic.Samples {
+		for _, s := range file.Quadratic.Samples {
 			samples = append(samples, s.statistics(t, q))
 		}
 		check := func(got, want saddle.Solution, err error) {
@@ -79,7 +77,7 @@ func TestQuadraticReferenceCases(t *testing.T) {
 		mean := saddle.Uniform(samples).Mean
 		base, err := q.Solve(mean, saddle.Pair{}, nil)
 		check(base, c.Expect, err)
-		neighbour, _, err := saddle.Replace(q, mean, len(samples), saddle.Pair{}, base.Point, samples[0], reference.Quadratic.Replacement.statistics(t, q))
+		neighbour, _, err := saddle.Replace(q, mean, len(samples), saddle.Pair{}, base.Point, samples[0], file.Quadratic.Replacement.statistics(t, q))
 		check(neighbour, c.Neighbour, err)
 		mu := q.Moduli(mean, saddle.Pair{})
 		if got := []float64{q.Gap(mean, c.Probe.Point), mu.X, mu.Y}; !floats.EqualApprox(got, []float64{c.Probe.Gap, c.Probe.MuX, c.Probe.MuY}, 1e-8) {

@@ -77,14 +77,10 @@ func readRobust(table *datasets.Table, samples *datasets.Samples, o Options) (Lo
 
 // gather returns the mean statistics of each scenario's rows, and their numbers.
 func (r *Robust) gather(rows [][]int32) (statistics, counts []float64) {
-	statistics = make([]float64, r.width())
-	for cell, visits := range rows {
-		for _, row := range visits {
-			r.add(statistics, cell, row, 1/float64(len(visits)))
-		}
+	for _, visits := range rows {
 		counts = append(counts, float64(len(visits)))
 	}
-	return statistics, counts
+	return meanOf(r, rows, allVisits), counts
 }
 
 func (r *Robust) block() int { return len(r.names)*(len(r.names)+1) + 1 }

@@ -76,20 +76,21 @@ func formulate(table *datasets.Table, samples *datasets.Samples, o Options) (*Re
 // Mean returns the mean statistics of the samples numbered from up to, but not
 // including, to.
 func (r *Result) Mean(from, to int) []float64 {
-	return r.average(func(visits []int32) []int32 { return visits[from:to] })
+	return meanOf(r.Problem, r.Samples.Visits, func(visits []int32) []int32 { return visits[from:to] })
 }
 
 // AllData returns the statistics with each cell averaged over all its visits.
-func (r *Result) AllData() []float64 {
-	return r.average(func(visits []int32) []int32 { return visits })
-}
+func (r *Result) AllData() []float64 { return meanOf(r.Problem, r.Samples.Visits, allVisits) }
 
-func (r *Result) average(choose func(visits []int32) []int32) []float64 {
-	statistics := make([]float64, r.Problem.width())
-	for cell, visits := range r.Samples.Visits {
+func allVisits(visits []int32) []int32 { return visits }
+
+// meanOf returns the statistics with each cell averaged over its chosen visits.
+func meanOf(p Logged, cells [][]int32, choose func(visits []int32) []int32) []float64 {
+	statistics := make([]float64, p.width())
+	for cell, visits := range cells {
 		rows := choose(visits)
 		for _, row := range rows {
-			r.Problem.add(statistics, cell, row, 1/float64(len(rows)))
+			p.add(statistics, cell, row, 1/float64(len(rows)))
 		}
 	}
 	return statistics

@@ -32,26 +32,18 @@ var examples = map[string]example{
 		model: "inventory", episodes: 200, horizon: 50, story: "200 episodes of 50 days of a shop that restocks at random",
 		settings: []string{"neighbours.count=15", "report.title=Ballast demo: restocking a shop"},
 	},
-
-	// game
 	"game": {
 		model: "penalty", episodes: 24000, horizon: 1, story: "24,000 penalty kicks in which the kicker and the keeper choose at random",
 		settings: []string{"report.title=Ballast demo: penalty kicks"},
 	},
-
-	// average-reward
 	"average-reward": {
 		model: "machine", episodes: 40, horizon: 250, story: "40 runs of 250 days of a machine that is cared for at random",
 		settings: []string{"report.title=Ballast demo: caring for a machine"},
 	},
-
-	// policy-evaluation
 	"policy-evaluation": {
 		model: "inventory", episodes: 200, horizon: 50, story: "200 episodes of 50 days of a shop that restocks at random",
 		settings: []string{"report.title=Ballast demo: the value of restocking at random"},
 	},
-
-	// robust
 	"robust": {
 		model: "delivery", episodes: 5000, horizon: 1, story: "the hours that 5,000 parcels of five sizes took to reach three regions",
 		settings: []string{"report.title=Ballast demo: delivery times for every region"},

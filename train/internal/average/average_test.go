@@ -1,15 +1,15 @@
 package average
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"ballast/train/internal/reference"
 )
 
 func near(t *testing.T, name string, tolerance float64, got []float64, want ...float64) {
@@ -59,12 +59,8 @@ func TestReference(t *testing.T) {
 			} `json:"kl_projection"`
 		}
 	}
-	data, err := os.ReadFile("../../saddle/testdata/saddle.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err = json.Unmarshal(data, &file); err != nil || len(file.MDP.Cases) == 0 {
-		t.Fatal("no cases:", err)
+	if reference.Load(t, &file); len(file.MDP.Cases) == 0 {
+		t.Fatal("there are no reference cases")
 	}
 	m := file.MDP
 	p := fromArrays(m.P, m.R)

@@ -1,15 +1,15 @@
 package composite
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"ballast/train/internal/reference"
 )
 
 func TestReference(t *testing.T) {
@@ -26,9 +26,8 @@ func TestReference(t *testing.T) {
 			}
 		}
 	}
-	data, err := os.ReadFile("../../saddle/testdata/saddle.json")
-	if err != nil || json.Unmarshal(data, &file) != nil || len(file.Composite.Cases) == 0 {
-		t.Fatal("no reference cases", err)
+	if reference.Load(t, &file); len(file.Composite.Cases) == 0 {
+		t.Fatal("there are no reference cases")
 	}
 	for _, c := range file.Composite.Cases {
 		s := System{slices.Concat(file.Composite.A...), file.Composite.B, slices.Concat(file.Composite.C...), c.Rho, c.Ridge}

@@ -1,15 +1,15 @@
 package minimax
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"ballast/train/internal/reference"
 )
 
 func TestReference(t *testing.T) {
@@ -24,9 +24,8 @@ func TestReference(t *testing.T) {
 			}
 		}
 	}
-	data, err := os.ReadFile("../../saddle/testdata/saddle.json")
-	if err != nil || json.Unmarshal(data, &file) != nil || len(file.Robust.Cases) == 0 {
-		t.Fatal("no reference cases", err)
+	if reference.Load(t, &file); len(file.Robust.Cases) == 0 {
+		t.Fatal("there are no reference cases")
 	}
 	var losses []Quadratic
 	for i, h := range file.Robust.H {
