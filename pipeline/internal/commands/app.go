@@ -43,7 +43,7 @@ func newApp(c commands) *cli.App {
 			{
 				Name: "run", Usage: "run all five stages, skipping those that are up to date",
 				UsageText: "ballast run [LOG...] --out DIR [OPTIONS]", Description: runHelp,
-				Flags: stageFlags(), Action: c.stages(stages.Ingest, stages.Report),
+				Flags: append(stageFlags(), slurmFlags()...), Action: c.stages(stages.Ingest, stages.Report),
 			},
 			{
 				Name: "demo", Usage: "run a simulated shop's log, with the truth beside the estimates",
@@ -65,7 +65,7 @@ func newApp(c commands) *cli.App {
 			{
 				Name: "train", Usage: "fit a model to the table and to each neighbour",
 				UsageText: "ballast train --out DIR [--shard I/N] [OPTIONS]", Description: trainHelp,
-				Flags: append(stageFlags(), shardFlag()), Action: c.train,
+				Flags: append(stageFlags(), shardFlags()...), Action: c.train,
 			},
 			c.stage(stages.Analyze, "measure convergence and stability, and evaluate the bounds", analyzeHelp),
 			c.stage(stages.Report, "write the PDF and its figures", reportHelp),

@@ -37,7 +37,7 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 		name, _, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		flags, flagNames = append(flags, arg), append(flagNames, name)
 		if !hasValue && takesValue(app, name) {
-			if i++; i == len(args) || strings.HasPrefix(args[i], "--") {
+			if i++; i == len(args) || strings.HasPrefix(args[i], "--") && name != sbatchFlag {
 				return nil, usageError(nil, "%s needs a value", arg)
 			}
 			flags = append(flags, args[i])

@@ -18,12 +18,17 @@ Settings come from the defaults, then --config or else DIR/config.yaml,
 then the plain flags, then --set. They are saved in DIR/config.yaml, so a
 later command needs only --out and what has changed.
 
+With --slurm N, training is submitted as one job array of N shards. The
+command waits, reports failed tasks, trains what they left, and goes on.
+The nodes must see DIR and this program at the same paths.
+
 Examples:
   ballast run decisions.csv --out results
   ballast run 'logs/*.jsonl' --out results --discount 0.99 --model mlp
   ballast run bus.csv --out bus --set columns.episode=bus \
     --set 'columns.state=[mileage_bin]' --set columns.action=decision
-  ballast run --out results --temperature 0.1`
+  ballast run --out results --temperature 0.1
+  ballast run --out results --slurm 50 --sbatch '--partition=long'`
 
 const demoHelp = `Simulates 200 episodes of 50 days of a shop that restocks at random, writes
 that log and the shop's true model into DIR, and runs the five stages.
@@ -75,10 +80,15 @@ const trainHelp = `Trains on the base dataset and on each neighbour with the sam
 With discrete states, the policy is in DIR/train/policy.csv. Run neighbours
 first. Keys: seed, train.*.
 
+With --shard I/N it trains one share, and several machines may do so at
+once in a shared DIR. A plain train then gathers the shards and fills in
+what is missing. On Slurm, run --slurm N does all of this.
+
 Examples:
   ballast train --out results
   ballast train --out results --solver exact --discount 0.99
-  ballast train --out results --model mlp --set 'train.hidden=[64, 64]'`
+  ballast train --out results --model mlp --set 'train.hidden=[64, 64]'
+  ballast train --out results --shard 3/8`
 
 const analyzeHelp = `Writes DIR/analyze/results.json, where each quantity has its kind and each
 estimate its interval. Run train first. Keys: truth, analyze.*.

@@ -29,11 +29,20 @@ func (c commands) holdRun(ctx *cli.Context, takesLogs bool, work func(*stages.Ru
 	if err := checkArguments(ctx, takesLogs); err != nil {
 		return err
 	}
-	return stages.Hold(ctx.Context, ctx.String("out"), c.console, func() error {
+	cluster, err := clusterOf(ctx)
+	if err != nil {
+		return err
+	}
+	hold := stages.Hold
+	if cluster != nil {
+		hold = stages.HoldForCluster
+	}
+	return hold(ctx.Context, ctx.String("out"), c.console, func() error {
 		run, err := c.openRun(ctx, takesLogs)
 		if err != nil {
 			return err
 		}
+		run.Cluster = cluster
 		return work(run)
 	})
 }

@@ -12,8 +12,12 @@ import (
 
 const mostShards = 1_000_000
 
-func shardFlag() cli.Flag {
-	return &cli.StringFlag{Name: "shard", Usage: "train only share `I/N`, with I from 1, for a plain train to gather"}
+func shardFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "shard", Usage: "train only share `I/N`, with I from 1, for a plain train to gather"},
+		// The batch script of run --slurm names the training that it was written for.
+		&cli.StringFlag{Name: "recipe", Hidden: true},
+	}
 }
 
 func (c commands) train(ctx *cli.Context) error {
@@ -33,5 +37,5 @@ func (c commands) train(ctx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return run.TrainShard(ctx.Context, train.Shard{Index: index, Count: count})
+	return run.TrainShard(ctx.Context, train.Shard{Index: index, Count: count}, ctx.String("recipe"))
 }

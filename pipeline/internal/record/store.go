@@ -76,6 +76,11 @@ func (s Store) Scratch(recipe Recipe) (string, error) {
 	return dir, os.MkdirAll(dir, 0o777)
 }
 
+// HasScratch reports whether work on a recipe is under way.
+func (s Store) HasScratch(recipe Recipe) bool {
+	return isFolder(filepath.Join(s.workDir(), recipe.ID(), scratchFolder))
+}
+
 // Build has fill write the stage's files into an empty work folder, and seals
 // them with a manifest. What is published stays as it is, and so does the
 // recipe's scratch folder. fill returns the inputs that changed while it read

@@ -10,12 +10,27 @@ import (
 	"ballast/datasets"
 	"ballast/pipeline/internal/console"
 	"ballast/pipeline/internal/record"
+	"ballast/pipeline/internal/slurm"
 )
 
 // Hold does work with a run's folder to itself, once any publication that was
 // cut short is finished. It makes the folder if need be, and removes it again if
 // the work leaves it empty.
 func Hold(ctx context.Context, dir string, terminal *console.Console, work func() error) error {
+	return hold(ctx, dir, terminal, false, work)
+}
+
+// HoldForCluster is [Hold] for a run with a [Cluster]. The tasks of an earlier
+// run's array do not keep it out, since it waits for them or cancels them.
+func HoldForCluster(ctx context.Context, dir string, terminal *console.Console, work func() error) error {
+	array, err := slurm.Noted(arrayHome(dir))
+	if err != nil {
+		return err
+	}
+	return hold(ctx, dir, terminal, array != nil, work)
+}
+
+func hold(ctx context.Context, dir string, terminal *console.Console, besideShards bool, work func() error) error {
 	if _, err := os.Stat(dir); err != nil {
 		defer record.RemoveIfUnused(dir)
 	}
@@ -28,8 +43,10 @@ func Hold(ctx context.Context, dir string, terminal *console.Console, work func(
 	}
 	defer lock.Release()
 	r := &Run{Dir: dir, Console: terminal}
-	if err := r.store(Train).SharesInUse(ctx); err != nil {
-		return err
+	if !besideShards {
+		if err := r.store(Train).SharesInUse(ctx); err != nil {
+			return err
+		}
 	}
 	if record.Interrupted(dir) {
 		terminal.Notef("An earlier run stopped while it was moving its results into place; that is finished first.")

@@ -26,6 +26,8 @@ type Run struct {
 	Console *console.Console
 	// Force builds the requested stages even if they are up to date.
 	Force bool
+	// Cluster, if not nil, does the training.
+	Cluster *Cluster
 
 	outputs [count]*record.Output
 	pending []Stage           // built and not yet published, in order
@@ -156,6 +158,11 @@ func (r *Run) build(ctx context.Context, stage Stage, recipe record.Recipe) (*re
 	if output, err := store.Unpublished(ctx, recipe); output != nil || err != nil {
 		r.note(stage, "taken from a run that did not finish")
 		return output, err
+	}
+	if stage == Train && r.Cluster != nil {
+		if err := r.shareOut(ctx, recipe); err != nil {
+			return nil, err
+		}
 	}
 	r.scratch = func() (string, error) { return store.Scratch(recipe) }
 	output, err := store.Build(ctx, recipe, func(dir string) ([]string, error) {

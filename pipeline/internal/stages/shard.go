@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,12 @@ import (
 
 // TrainShard trains one share into the folder's work, for a later train to
 // gather. It changes nothing else, and so needs no [Hold].
-func (r *Run) TrainShard(ctx context.Context, shard train.Shard) error {
+//
+// A task of a job array gives the id of the recipe that it was submitted for. It
+// trains that or nothing, whatever logs have arrived while it was queued.
+func (r *Run) TrainShard(ctx context.Context, shard train.Shard, submitted string) error {
 	name := fmt.Sprintf("%d-of-%d", shard.Index, shard.Count)
-	recipe, err := r.trainingRecipe(ctx)
+	recipe, err := r.trainingRecipe(ctx, submitted)
 	if err != nil {
 		return err
 	}
@@ -24,7 +28,8 @@ func (r *Run) TrainShard(ctx context.Context, shard train.Shard) error {
 		return output != nil
 	}
 	switch {
-	case published():
+	// With --force, the run that waits has made a scratch folder beside its results.
+	case published() && (submitted == "" || !store.HasScratch(recipe)):
 		return r.Console.Print("Training is up to date, so shard " + name + " has nothing to do.")
 	case r.Config.Problem != config.SoftBRM:
 		return r.Console.Print(r.Config.Problem + " is solved in one piece, so shard " + name + " has nothing to do.")
@@ -40,13 +45,13 @@ func (r *Run) TrainShard(ctx context.Context, shard train.Shard) error {
 	}
 	// A command that held the folder before our lock was there may have replaced
 	// the files since they were checked.
-	if now, err := r.trainingRecipe(ctx); err != nil || now.ID() != recipe.ID() {
+	if now, err := r.trainingRecipe(ctx, submitted); err != nil || now.ID() != recipe.ID() {
 		return errors.Join(err, errors.New("the folder changed as shard "+name+" was starting; start it again"))
 	}
 	if options.Scratch, err = store.Scratch(recipe); err == nil {
 		err = train.RunShard(ctx, table, neighbours, options, shard)
 	}
-	if err != nil && !published() { // publishing takes the work folder away
+	if err != nil && (store.HasScratch(recipe) || !published()) { // publishing takes the work folder away
 		return fmt.Errorf("shard %s: %w", name, err)
 	}
 	gather := "`ballast train --out " + quote(r.Dir) + "`"
@@ -57,12 +62,31 @@ func (r *Run) TrainShard(ctx context.Context, shard train.Shard) error {
 }
 
 // trainingRecipe checks the stages before training, and returns its recipe.
-func (r *Run) trainingRecipe(ctx context.Context) (record.Recipe, error) {
+func (r *Run) trainingRecipe(ctx context.Context, submitted string) (record.Recipe, error) {
 	r.hashed = make(map[string]string)
+	if submitted != "" {
+		return r.submittedRecipe(ctx, submitted)
+	}
 	for stage := range Train {
 		if err := r.require(ctx, stage); err != nil {
 			return record.Recipe{}, err
 		}
 	}
 	return r.recipe(ctx, Train)
+}
+
+// submittedRecipe takes the stages before training as they were published. The
+// recipe's id covers their checksums.
+func (r *Run) submittedRecipe(ctx context.Context, id string) (recipe record.Recipe, err error) {
+	changed := errors.New("the settings, the inputs or Ballast itself have changed since this task was submitted")
+	for stage := range Train {
+		store := r.store(stage)
+		if r.outputs[stage], _, err = store.Published(ctx, store.Recorded()); r.outputs[stage] == nil {
+			return recipe, cmp.Or(err, changed)
+		}
+	}
+	if recipe, err = r.recipe(ctx, Train); err == nil && recipe.ID() != id {
+		err = changed
+	}
+	return recipe, err
 }

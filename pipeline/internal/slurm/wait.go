@@ -1,0 +1,135 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Completed is the state of a task that exited with status 0.
+const Completed = "COMPLETED"
+
+// outage is how long squeue may fail, as it does while a controller restarts.
+const outage = 10 * time.Minute
+
+// ended lists the final states, so that one we do not know is waited for.
+var ended = []string{Completed, "BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"}
+
+// Watcher is told how a wait goes.
+type Watcher struct {
+	Note     func(line string)
+	Progress func(ended, tasks int64)
+}
+
+// persist repeats a query until it is answered.
+func (w Watcher) persist(ctx context.Context, ask func() error) error {
+	began := time.Now()
+	for tries := 0; ; tries++ {
+		err := ask()
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil || time.Since(began) > outage:
+			return err
+		case tries == 0:
+			w.Note(fmt.Sprintf("%v; trying again for up to %.0f minutes", err, outage.Minutes()))
+		}
+		if err = Pause(ctx, interval(began)); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *Array) queue(ctx context.Context, selection, format string) (string, error) {
+	return query(ctx, "squeue", a.on("--noheader", "--all", "--array", "--states=all", selection, "--format="+format)...)
+}
+
+// find looks for the array by its working folder, and learns its id.
+func (a *Array) find(ctx context.Context) (live bool, err error) {
+	listing, err := a.queue(ctx, fmt.Sprint("--user=", os.Getuid()), "%Z|%F|%T")
+	for _, match := range regexp.MustCompile(regexp.QuoteMeta(a.Token)+`\|(\d+)\|(\w+)`).FindAllStringSubmatch(listing, -1) {
+		a.ID, live = match[1], live || !slices.Contains(ended, match[2])
+	}
+	return live, err
+}
+
+// Live reports whether a noted array still has tasks that wait or run.
+func (a *Array) Live(ctx context.Context, w Watcher) (live bool, err error) {
+	err = w.persist(ctx, func() (err error) {
+		live, err = a.find(ctx)
+		return err
+	})
+	return live, err
+}
+
+// taskLine matches JOB_TASK|STATE, and any reason after it. sacct may follow the
+// state with "by UID".
+var taskLine = regexp.MustCompile(`(?m)^ *\d+_([^|\n]+)\|([A-Z_]+)[^|\n]*\|?(.*)$`)
+
+// Wait returns the final state of each task, in order, once none waits or runs.
+// A state is empty if Slurm no longer knows it.
+func (a *Array) Wait(ctx context.Context, w Watcher) ([]string, error) {
+	states, began := make([]string, a.Tasks), time.Now()
+	told := map[string]bool{"": true, "None": true, "Priority": true, "Resources": true, "JobArrayTaskLimit": true}
+	for {
+		var listing string
+		err := w.persist(ctx, func() (err error) {
+			listing, err = a.queue(ctx, "--jobs="+a.ID, "%i|%T|%r")
+			if err != nil && strings.Contains(err.Error(), "Invalid job id") {
+				return nil // it has aged out
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		live := 0
+		for _, match := range taskLine.FindAllStringSubmatch(listing, -1) {
+			if !record(states, match[1], match[2]) {
+				live++
+			}
+			if reason := match[3]; match[2] == "PENDING" && !told[reason] {
+				told[reason] = true
+				w.Note("tasks are pending, and Slurm's reason is " + reason)
+			}
+		}
+		if w.Progress(int64(a.Tasks-live), int64(a.Tasks)); live == 0 {
+			a.account(ctx, states)
+			return states, ctx.Err()
+		}
+		if err = Pause(ctx, interval(began)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// record notes a task's state if it is final, and reports whether it is. A task
+// that is queued again loses the state that it had.
+func record(states []string, task, state string) (final bool) {
+	if final = slices.Contains(ended, state); !final {
+		state = ""
+	}
+	if index, _ := strconv.Atoi(task); 1 <= index && index <= len(states) {
+		states[index-1] = state
+	}
+	return final
+}
+
+// account fills in the states that squeue had forgotten.
+func (a *Array) account(ctx context.Context, states []string) {
+	if !slices.Contains(states, "") {
+		return
+	}
+	// Accounting may be off, or behind.
+	listing, _ := query(ctx, "sacct", a.on("--noheader", "--parsable2", "--allocations", "--jobs="+a.ID, "--format=JobID,State")...)
+	for _, match := range taskLine.FindAllStringSubmatch(listing, -1) {
+		if slices.Contains(ended, match[2]) {
+			record(states, match[1], match[2])
+		}
+	}
+}

@@ -1,0 +1,191 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"ballast/pipeline/internal/config"
+	"ballast/pipeline/internal/record"
+	"ballast/pipeline/internal/slurm"
+	"ballast/train"
+)
+
+// Cluster has a run share its training among the tasks of a Slurm job array.
+type Cluster struct {
+	// Shards is the most tasks to submit.
+	Shards  int
+	Options slurm.Options
+}
+
+// cacheTime outlasts the minute for which an NFS client may, by default, go on
+// with its old listing of a folder.
+const cacheTime = 65 * time.Second
+
+// arrayHome is the folder of an array's note, script and logs.
+func arrayHome(dir string) string { return filepath.Join(dir, ".work", "slurm") }
+
+// shareOut has the cluster fill the recipe's scratch folder, for the stage's own
+// build to gather.
+func (r *Run) shareOut(ctx context.Context, recipe record.Recipe) error {
+	if r.Config.Problem != config.SoftBRM {
+		r.note(Train, r.Config.Problem+" is solved in one piece, so nothing is submitted")
+		return nil
+	}
+	table, neighbours, options, err := r.trainingInputs()
+	if err != nil {
+		return err
+	}
+	if options.Scratch, err = r.store(Train).Scratch(recipe); err != nil {
+		return err
+	}
+	// Bad settings are found here, before anything is published or submitted.
+	tally, err := train.NewTally(ctx, table, neighbours, options)
+	if err != nil {
+		return err
+	}
+	watcher := slurm.Watcher{Note: func(line string) { r.note(Train, line) }, Progress: r.Console.Progress("train")}
+	array, err := r.earlierArray(ctx, recipe, watcher)
+	if err != nil {
+		return err
+	}
+	if array == nil && tally.Unfinished() == 0 {
+		r.note(Train, "shards have finished every run, so nothing is submitted")
+		return nil
+	}
+	// The tasks read the table, the neighbours and the settings from the folder.
+	if err = r.publish(); err != nil {
+		return err
+	}
+	r.pending, r.Saved = nil, r.Config.Clone()
+	if array == nil {
+		if array, err = r.submit(ctx, recipe, tally.Runs()); err != nil {
+			return err
+		}
+	}
+	states, err := array.Wait(ctx, watcher)
+	switch {
+	case ctx.Err() != nil:
+		if err = array.Cancel(ctx); err != nil {
+			r.Console.Notef("warning: Slurm job %s may still be running, because %v", array.ID, err)
+		} else {
+			r.note(Train, "cancelled Slurm job "+array.ID)
+		}
+		return ctx.Err()
+	case err != nil:
+		return fmt.Errorf("%w; job %s is left to run, and the same command takes it up again", err, array.ID)
+	}
+	delivered, err := r.awaitFiles(ctx, tally, states, options.Scratch)
+	if err != nil {
+		return err
+	}
+	r.reportTasks(array, states, delivered, tally)
+	return nil
+}
+
+// earlierArray returns the array of a process that was killed, if it is still at
+// this work. One that is at other work is cancelled.
+func (r *Run) earlierArray(ctx context.Context, recipe record.Recipe, watcher slurm.Watcher) (*slurm.Array, error) {
+	array, err := slurm.Noted(arrayHome(r.Dir))
+	if array == nil {
+		return nil, err
+	}
+	live, err := array.Live(ctx, watcher)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot tell whether an earlier run's job array has ended: %w", err)
+	case live && array.Work == recipe.ID() && !r.Force:
+		r.note(Train, "waiting for Slurm job "+array.ID+", which an earlier run submitted")
+		return array, nil
+	case live:
+		r.note(Train, "cancelling Slurm job "+array.ID+", which an earlier run submitted and this one has no use for")
+		if err = array.Cancel(ctx); err == nil {
+			_, err = array.Wait(ctx, watcher)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	array.Forget(nil)
+	return nil, nil
+}
+
+func (r *Run) submit(ctx context.Context, recipe record.Recipe, runs int) (*slurm.Array, error) {
+	program, lost := os.Executable()
+	dir, err := filepath.Abs(r.Dir)
+	if err = errors.Join(lost, err, r.store(Train).SharesInUse(ctx)); err != nil {
+		return nil, err
+	}
+	// Fewer shards are larger ones, with the same result.
+	tasks, why := r.Cluster.Shards, ""
+	if runs < tasks {
+		tasks, why = runs, ", one for each run"
+	}
+	if most := slurm.MostTasks(ctx); most < tasks {
+		tasks, why = most, ", the most that this cluster's arrays allow"
+	}
+	command := []string{program, "train", "--out", dir, "--recipe", recipe.ID(), "--shard"}
+	array, err := slurm.Submit(ctx, arrayHome(dir), recipe.ID(), tasks, command, r.Cluster.Options)
+	if err == nil {
+		r.note(Train, fmt.Sprintf("submitted Slurm job %s, an array of %d tasks%s", array.ID, tasks, why))
+	}
+	return array, err
+}
+
+// awaitFiles gives the files of completed tasks time to show on this machine,
+// and returns which tasks have one. A file that never shows is made again.
+func (r *Run) awaitFiles(ctx context.Context, tally *train.Tally, states []string, scratch string) ([]bool, error) {
+	for began, told := time.Now(), false; ; told = true {
+		// Changing a folder makes an NFS client list it afresh.
+		probe := filepath.Join(scratch, "probe")
+		_, _ = os.WriteFile(probe, nil, 0o666), os.Remove(probe)
+		delivered, late := tally.Delivered(len(states)), false
+		for i, state := range states {
+			late = late || state == slurm.Completed && !delivered[i]
+		}
+		if !late || time.Since(began) > cacheTime {
+			return delivered, nil
+		}
+		if !told {
+			r.note(Train, "waiting up to a minute for the files of completed tasks to show here")
+		}
+		if err := slurm.Pause(ctx, time.Second/2); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// reportTasks tells of each task that failed, keeps only their logs, and says
+// what is left to train.
+func (r *Run) reportTasks(array *slurm.Array, states []string, delivered []bool, tally *train.Tally) {
+	var failed []int
+	for i, state := range states {
+		switch {
+		case delivered[i] && (state == slurm.Completed || state == ""):
+			continue
+		case state == slurm.Completed:
+			state = "COMPLETED, but its file is not in this folder"
+		case state == "":
+			state = "Slurm no longer knows its state"
+		}
+		log := "it left no log"
+		if end := array.LogEnd(i + 1); len(end) > 0 {
+			log = "its log, " + quote(array.Log(i+1)) + ", ends:\n  " + strings.Join(end, "\n  ")
+		}
+		r.Console.Notef("warning: task %d of Slurm job %s failed (%s); %s", i+1, array.ID, state, log)
+		failed = append(failed, i+1)
+	}
+	array.Forget(failed)
+	r.note(Train, fmt.Sprintf("%d of %d tasks succeeded", len(states)-len(failed), len(states)))
+	if left := tally.Unfinished(); left > 0 {
+		why := ""
+		if len(failed) == 0 {
+			why = "; the nodes may have another vector kernel, or another build of Ballast"
+		}
+		r.Console.Notef("warning: %d of %d runs are missing from the shards, and are trained here%s", left, tally.Runs(), why)
+	}
+}
