@@ -63,7 +63,7 @@ func RunSaddle(ctx context.Context, results *esp.Results, o Options, dir string)
 
 func (saddleRun) topics(part saddlePart) []topic {
 	return []topic{
-		{"*{The solution}", append(part.entries, entry{"duality_gap", "Solver’s duality gap"})},
+		{"*{The solution}", append(part.entries, entry{"duality_gap", "Solver’s duality gap"}, entry{"duality_gap_regularised", "The same, regularised"})},
 		{"*{Stability}   It is that of the regularised solution.", []entry{
 			{"stability", "Distance of a neighbour"},
 			{"stability_unweighted", "The same, unweighted"},
@@ -77,9 +77,11 @@ func (saddleRun) topics(part saddlePart) []topic {
 			{"true_wgm", "WGM, measured"},
 			{"wgm_slope", "Its slope in $n$"},
 			{"sgm_bound", "Bound on SGM"},
+			{"sgm_bound_sharp", "The same, sharpened"},
 			{"true_sgm", "SGM, measured"},
 			{"sgm_slope", "Its slope in $n$"},
 			{"squared_distance_bound", "Bound on $d$^{2}"},
+			{"squared_distance_bound_sharp", "The same, sharpened"},
 			{"true_squared_distance", "$d$^{2}, measured"},
 			{"squared_distance_slope", "Its slope in $n$"},
 		}},

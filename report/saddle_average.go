@@ -24,7 +24,7 @@ var averageHeadlines = map[string]string{
 	"better":  "The learned policy earns more than the logged behaviour",
 	"worse":   "The learned policy earns less than the logged behaviour",
 	"unclear": "The learned policy is not shown to beat the logged behaviour",
-	"unknown": "The log is too thin to check the learned policy",
+	"unknown": "The log cannot check the learned policy",
 }
 
 var averageEntries = []entry{

@@ -61,7 +61,6 @@ func (r saddleRun) evaluationPart() saddlePart {
 			{"effective_rows", "Effective rows"},
 			{"projected_bellman_error", "Projected Bellman error"},
 			{"true_gap", "True duality gap"},
-			{"squared_distance_bound_sharp", "Sharp bound on $d$^{2}"},
 			{"lemma3_bound", "Lemma 3’s bound"},
 		},
 		terms: []labelled{

@@ -14,24 +14,40 @@ func (r saddleRun) stabilityFinding() page.Finding {
 	if r.has("stability_unweighted") {
 		f.Answer, f.Qualifier = r.number("stability_unweighted"), "change in the solution"
 		f.Text = "Replacing one of the " + counted(r.N, "sample") + " moves the regularised solution by " + r.estimate("stability_unweighted") +
-			", on average. " + r.lemmaCheck()
+			" on average, in the solver’s scaled units. " + r.lemmaCheck()
 	}
 	return f
 }
 
 func (r saddleRun) lemmaCheck() string {
-	ratio, _ := r.value("lemma_ratio")
+	ratio, ok := r.value("lemma_ratio")
+	if !ok {
+		return r.note("lemma_ratio")
+	}
 	return "The farthest of " + counted(len(r.Moves), "neighbour") + " went " + typeset.Percent(ratio) + " of the way that the paper’s lemma allows."
 }
 
 func (r saddleRun) boundsFinding() page.Finding {
-	f := page.Finding{Question: "What do the paper’s bounds say?", Answer: notAvailable, Text: r.reasons("wgm_bound")}
-	if r.has("wgm_bound") {
-		f.Answer, f.Qualifier = r.number("wgm_bound"), "bound on WGM"
-		f.Text = sentences("Averaged over logs of this size, the regularised solution’s true duality gap is at most "+r.number("wgm_bound")+" in the weak sense"+
-			when(r.has("sgm_bound"), ", and "+r.number("sgm_bound")+" in the strong")+". That is not a guarantee for this log.",
-			when(r.has("true_wgm") && r.has("true_sgm"), "In the known model the two measure "+r.number("true_wgm")+" and "+r.number("true_sgm")+"."))
+	f := page.Finding{Question: "What do the bounds say?", Answer: notAvailable, Text: r.reasons("wgm_bound")}
+	if !r.has("wgm_bound") {
+		return f
 	}
+	// A bound on SGM bounds WGM too, so the least of all is the one to give.
+	best, sense := "wgm_bound", "weak"
+	for _, name := range []string{"sgm_bound", "sgm_bound_sharp"} {
+		least, _ := r.value(best)
+		if bound, ok := r.value(name); ok && bound <= least {
+			best, sense = name, "strong"
+		}
+	}
+	f.Answer, f.Qualifier = r.ceiling(best), "bound on the mean gap"
+	f.Text = "Averaged over logs of this size, the regularised solution’s true duality gap is at most " + r.ceiling(best) + " in the " + sense + " sense. That is not a guarantee for this log."
+	if r.BoundsExceed != "" {
+		f.Answer, f.Qualifier = "Nothing useful", "at this size"
+		f.Text = "The best bound on the mean duality gap is " + r.ceiling(best) + ", which exceeds " + typeset.Prose(r.BoundsExceed) + ". That is a weakness of the bounds, and *{no sign of a poor solution}."
+	}
+	f.Text = sentences(f.Text, when(r.has("true_wgm") && r.has("true_sgm"),
+		"In the known model the gap measures "+r.number("true_wgm")+" in the weak sense, and "+r.number("true_sgm")+" in the strong."))
 	return f
 }
 
@@ -87,7 +103,7 @@ func (r saddleRun) stabilitySection() section {
 					Series: []chart.Series{mean.line, lemma, sharp}, Bands: []chart.Band{mean.band},
 				},
 				Caption: sentences("*{Stability against the amount of data}, with its 95% interval and its two bounds.",
-					when(r.has("stability_slope"), "The fitted slope is "+r.estimate("stability_slope")+". Where the regulariser weakens as $n$ grows, it is less steep than −1.")),
+					when(r.has("stability_slope"), "The fitted slope is "+r.estimate("stability_slope")+". It need not be −1, since the regulariser, and with it $m$, changes with $n$.")),
 			},
 			{
 				Name:    "stability-neighbours",
@@ -112,7 +128,10 @@ func positiveRange(values []float64) (ends []float64) {
 
 func (r saddleRun) generalizationSection() section {
 	s := section{heading: "Generalization", notes: []labelled{r.statement("Bound on WGM", "wgm_bound")}}
-	for _, e := range []entry{{"sgm_bound", "Bound on SGM"}, {"squared_distance_bound", "Bound on $d$^{2}"}} {
+	for _, e := range []entry{
+		{"sgm_bound", "Bound on SGM"}, {"sgm_bound_sharp", "Sharpened"},
+		{"squared_distance_bound", "Bound on $d$^{2}"}, {"squared_distance_bound_sharp", "Sharpened"},
+	} {
 		if _, ok := r.quantities[e.name]; ok {
 			s.notes = append(s.notes, r.statement(e.meaning, e.name))
 		}

@@ -94,7 +94,8 @@ func (g gameRun) valueFinding() page.Finding {
 	f := page.Finding{Question: "What is the game worth?", Answer: g.number("value"), Qualifier: "a play, to the row player",
 		Text: "That is by the log’s averages. An interval for the true value needs the range of the payoffs."}
 	if low, high, ok := g.interval("value"); ok {
-		f.Text = g.surely() + "the true value lies between " + roundedDown(low) + " and " + typeset.RoundedUp(high) + "."
+		f.Text = g.surely() + "the true value lies between " + roundedDown(low) + " and " + typeset.RoundedUp(high) +
+			when(!g.has("gap_certificate"), ", if no payoff can lie outside those in the log") + "."
 	}
 	f.Text = sentences(f.Text, when(g.has("true_value"), "In the known game it is "+g.number("true_value")+"."))
 	return f

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -77,6 +78,7 @@ func (a averageAnalysis) run(ctx context.Context) error {
 	}
 	a.constants()
 	a.theorems()
+	a.markLoose(problem.Scale*a.process().rewards, "the whole span of the rewards")
 	if err := a.generalization(ctx, problem.Scale, func(n int) Bounds {
 		return Bounds{WGM: a.wgmBound(n), SGM: a.sgmBound(n), SquaredDistance: math.Inf(1)}
 	}); err != nil {
@@ -96,7 +98,10 @@ func (a averageAnalysis) reward(gain float64) float64 { return a.problem.Offset 
 // batches, since neighbouring steps are not independent.
 func (a averageAnalysis) behaviour(all []float64) {
 	const batches, shortestBatch = 20, 10
-	rewards := a.Table.Reward
+	rewards := make([]float64, a.Table.Len()) // scaled, so that their squares neither vanish nor overflow
+	for row, reward := range a.Table.Reward {
+		rewards[row] = (reward - a.problem.Offset) / a.problem.Scale
+	}
 	logged := analyze.Estimate.Missing(fmt.Sprintf("The log has fewer than the %d steps that an interval needs.", batches*shortestBatch))
 	if len(rewards) >= batches*shortestBatch {
 		means := make([]float64, batches)
@@ -106,7 +111,8 @@ func (a averageAnalysis) behaviour(all []float64) {
 		mean, _ := moments.MeanAndError(rewards)
 		_, standardError := moments.MeanAndError(means)
 		margin := moments.TQuantile(batches-1) * standardError
-		logged = analyze.Estimated(mean, mean-margin, mean+margin, fmt.Sprintf("The log's mean reward per step, with an interval from %d consecutive batches.", batches))
+		logged = analyze.Estimated(a.reward(mean), a.reward(mean-margin), a.reward(mean+margin),
+			fmt.Sprintf("The log's mean reward per step, with an interval from %d consecutive batches.", batches))
 	}
 	a.set("behaviour_value", logged)
 
@@ -123,13 +129,17 @@ func (a averageAnalysis) behaviour(all []float64) {
 
 func (a averageAnalysis) heldOut() error {
 	const mostThin = 0.05
+	if a.ordered() {
+		a.set("heldout_value", analyze.Estimate.Missing("The log's late rows pay unlike its early ones, so they cannot judge a policy that the early ones chose. See the warning ordered-log."))
+		return nil
+	}
 	h, err := a.problem.HeldOut()
 	if err != nil {
 		return err
 	}
 	if h.Thin > mostThin {
 		a.set("heldout_value", analyze.Estimate.Missing("The policy relies on pairs with fewer than 10 held-out rows, or its held-out gain depends on the start, "+
-			"so no interval would be honest. Log at least 30 rows of each pair, or group rare states and raise train.min_count to 30."))
+			"so no interval would be honest. "+a.thinRemedy()))
 		return nil
 	}
 	margin := normalQuantile * h.StandardError
@@ -139,12 +149,31 @@ func (a averageAnalysis) heldOut() error {
 	return nil
 }
 
+// thinRemedy advises train.min_count only where it would leave every state an action.
+func (a averageAnalysis) thinRemedy() string {
+	const enough = 30
+	busiest := a.problem.Busiest()
+	if least := slices.Min(busiest); least < enough {
+		return fmt.Sprintf("Every state needs an action with %d rows, and state %q has %d at most. Log more, or give rare states the label of a similar one.",
+			enough, a.page.States[slices.Index(busiest, least)], least)
+	}
+	if a.Training.Samples.Whole() < enough {
+		return fmt.Sprintf("Set train.min_count to %d, which keeps the policy to well-logged pairs, or log more.", enough)
+	}
+	return "Log more of the moves that join the states."
+}
+
 func (a averageAnalysis) verdict() {
 	q := a.results.Quantities
 	held, logged, longRun := q["heldout_value"], q["behaviour_value"], q["behaviour_long_run_value"]
 	if held.Value == nil || logged.Value == nil || longRun.Value == nil {
 		a.page.Comparison = "unknown"
-		a.results.Verdict = fmt.Sprintf("On its own data the plug-in policy earns %.4g a step, which is optimistic. The log is too thin to check that on held-out rows.", *q["value"].Value)
+		a.results.Verdict = fmt.Sprintf("On its own data the plug-in policy earns %.4g a step, which is optimistic. ", *q["value"].Value)
+		if a.ordered() {
+			a.results.Verdict += "The log is sorted or drifts, so held-out rows cannot check that."
+		} else {
+			a.results.Verdict += "The log is too thin to check that on held-out rows."
+		}
 		return
 	}
 	// Short episodes shift the log's mean from the long run, so both must be beaten.

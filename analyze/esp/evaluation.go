@@ -34,6 +34,8 @@ const (
 	fewestEpisodes = 20
 	// rowsPerCoefficient is the least evidence on which the interval is trusted.
 	rowsPerCoefficient = 30
+	// fewestBoundRows is how many Theorem 3's constants take, beyond one a coefficient.
+	fewestBoundRows = 20
 )
 
 func (a *analysis) policyEvaluation(ctx context.Context) error {
@@ -176,13 +178,23 @@ func (a *analysis) evaluationBounds(problem *saddle.PolicyEvaluation, scale floa
 	for _, base := range a.Training.Bases {
 		s.Mu = base.Weights
 		s.Noise, s.Smoothness, s.Coupling = problem.Constants(a.Training.Mean(0, base.Size), base.Size, base.Weights, base.Point)
-		bounds[base.Size] = Theorem3(base.Size, s)
+		// The gradients vanish at a fit to few rows, which hides their noise.
+		if bounds[base.Size] = Theorem3(base.Size, s); base.Size < fewestBoundRows+len(base.X) {
+			bounds[base.Size] = unbounded()
+		}
 	}
-	note := "Theorem 3, for the objective with its regulariser, whose small weights make the bound very loose." + meanOverDatasets(n)
+	note := "Theorem 3, for the objective with its regulariser, whose small weights make the bound very loose. It is in the reward's units, squared." + meanOverDatasets(n)
 	a.set("wgm_bound", analyze.Paper.Of(scale*bounds[n].WGM, "The bound on SGM, which WGM never exceeds."))
 	a.set("sgm_bound", analyze.Paper.Of(scale*bounds[n].SGM, note))
 	a.set("squared_distance_bound", analyze.Paper.Of(bounds[n].SquaredDistance, "Theorem 3 likewise, in scaled units."))
-	a.set("squared_distance_bound_sharp", analyze.Paper.Of(Theorem3Sharp(n, s).SquaredDistance, "The same from strong monotonicity alone, which is not in the paper."))
+	a.set("squared_distance_bound_sharp", analyze.Paper.Of(Theorem3Sharp(n, s).SquaredDistance, "The bound on d² from strong monotonicity alone, in scaled units. It is not in the paper."))
+	a.set("sgm_bound_sharp", analyze.Paper.Of(scale*Theorem3Sharp(n, s).SGM, "The bound on SGM from strong monotonicity alone, which is not in the paper."))
+	if n < fewestBoundRows+len(a.Training.PlugIn.X) {
+		for _, name := range []string{"wgm_bound", "sgm_bound", "sgm_bound_sharp", "squared_distance_bound", "squared_distance_bound_sharp"} {
+			a.set(name, analyze.Paper.Missing("There are too few samples to estimate the constants of Theorem 3."))
+		}
+	}
+	a.markLoose(scale/2, "the gap of valuing every state at 0")
 	a.set("lemma3_bound", analyze.Paper.Missing("Lemma 3, like Theorems 1 and 2, needs bounded sets, and both players are free here."))
 	if a.results.Evaluation.Episodes < a.Table.Len() {
 		a.warn("dependent-rows", "The paper's bounds assume independent samples, and the rows of an episode are not, so they do not cover this log. The interval of the value does not rest on them.")

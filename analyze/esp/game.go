@@ -76,6 +76,7 @@ func (a *analysis) game(ctx context.Context) error {
 	}
 	a.set("wgm_bound", analyze.Paper.Of(g.Scale*b.WGM, "Theorem 5, with the constants of Lemma 3."+caveat))
 	a.set("sgm_bound", analyze.Paper.Of(g.Scale*b.SGM, "The regulariser's bias plus twice the largest error of a cell. It is not in the paper, and bounds WGM too."+caveat))
+	a.markLoose(high-low, "the whole span of the payoffs")
 	if a.truth != nil {
 		best, err := g.Solve(a.truth.Mean, saddle.Pair{}, nil)
 		if err != nil {
@@ -117,7 +118,9 @@ func (a *analysis) payoffRange() (low, high float64, why string) {
 func (a *analysis) gameVerdict(span float64, why string) string {
 	q, page := a.results.Quantities, a.results.Game
 	verdict := fmt.Sprintf("By the log's averages, the row player wins %.4g a play when both follow train/strategies.csv. ", *q["value"].Value)
-	if why != "" {
+	if value := q["value"]; why != "" && value.Low != nil {
+		return verdict + fmt.Sprintf("If no payoff can lie outside those logged, the true value is between %.4g and %.4g. ", *value.Low, *value.High) + why
+	} else if why != "" {
 		return verdict + "How far that may be from the truth is not known. " + why
 	}
 	gap := *q["gap_certificate"].Value

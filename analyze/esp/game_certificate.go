@@ -52,11 +52,15 @@ func (a *analysis) certifyGame(g *saddle.Game, low, high float64, why string) er
 	const meaning = "What the row player wins in a play at the equilibrium of the log's average payoffs."
 	value := g.Payoff(a.Training.PlugIn.Value)
 	if why != "" {
-		a.set("value", analyze.Exact.Of(value, meaning+" The true value may differ."))
 		for _, name := range []string{"gap_certificate", "row_guarantee", "column_guarantee"} {
 			a.set(name, analyze.Certificate.Missing(why))
 		}
-		return nil
+		// The log's own range stands in for the true one only once it has had time to show.
+		const fewestPlays = 10
+		if span == 0 || slices.Min(page.Counts) < fewestPlays {
+			a.set("value", analyze.Estimate.Of(value, meaning+" The log shows too little of the payoffs' range for an interval: set analyze.reward_range."))
+			return nil
+		}
 	}
 	// The value rises with every payoff, so it lies between those of the limits.
 	worst, err := g.Solve(most, saddle.Pair{}, nil)
@@ -68,7 +72,13 @@ func (a *analysis) certifyGame(g *saddle.Game, low, high float64, why string) er
 		return fmt.Errorf("solving the game of the highest payoffs: %w", err)
 	}
 	surely := fmt.Sprintf("With probability %.6g%%, ", 100*page.Confidence)
-	a.set("value", analyze.Estimated(value, g.Payoff(worst.Value+worst.Gap), g.Payoff(best.Value-best.Gap), meaning+" "+surely+"the interval holds the true value."))
+	estimate := analyze.Estimated(value, g.Payoff(worst.Value+worst.Gap), g.Payoff(best.Value-best.Gap), meaning+" "+surely+"the interval holds the true value.")
+	if why != "" {
+		estimate.Note += " That assumes that no payoff can lie outside the range of those in the log."
+		a.set("value", estimate)
+		return nil
+	}
+	a.set("value", estimate)
 	floor, ceiling := g.Payoff(slices.Max(columnReplies)), g.Payoff(slices.Min(rowReplies))
 	a.set("row_guarantee", analyze.Certificate.Of(floor, surely+"the row strategy in strategies.csv wins at least this on average, against any column."))
 	a.set("column_guarantee", analyze.Certificate.Of(ceiling, surely+"the column strategy in strategies.csv concedes at most this on average, against any row."))

@@ -161,9 +161,16 @@ func TestAGameCertificateNeedsATrueRange(t *testing.T) {
 	table := gamePlays(t, "penalty", 1000, 1)
 	for _, declared := range [][]float64{nil, {0, 0.5}} {
 		r := analyseGame(t, table, 1, 1, func(o *analyze.Options) { o.RewardRange = declared })
-		if q := r.Quantities["gap_certificate"]; q.Value != nil || !strings.Contains(q.Note, "analyze.reward_range") || r.Quantities["value"].Low != nil {
+		if q := r.Quantities["gap_certificate"]; q.Value != nil || !strings.Contains(q.Note, "analyze.reward_range") {
 			t.Errorf("with the range %v got %+v", declared, q)
 		}
+		if q := r.Quantities["value"]; q.Kind != analyze.Estimate || q.Low == nil || !strings.Contains(q.Note, "assumes") {
+			t.Errorf("with the range %v the value is %+v", declared, q)
+		}
+	}
+	few := analyseGame(t, gamePlays(t, gameFile(t, [][]float64{{0}}), 9, 1), 1, 1, func(*analyze.Options) {})
+	if q := few.Quantities["value"]; q.Kind != analyze.Estimate || q.Low != nil {
+		t.Errorf("from nine plays the value is %+v", q)
 	}
 }
 

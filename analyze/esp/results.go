@@ -21,6 +21,9 @@ type Results struct {
 	// Solved is false if any solve stopped short of a duality gap of 1e-10.
 	Solved bool        `json:"solved"`
 	Data   DataSummary `json:"data"`
+	// BoundsExceed, if not empty, names what every bound on the gap exceeds, which
+	// leaves them of no use.
+	BoundsExceed string `json:"bounds_exceed"`
 	// Stability has a point for each size.
 	Stability []StabilityPoint `json:"stability"`
 	// Moves has each neighbour of every size.

@@ -62,7 +62,9 @@ func (a *analysis) robust(ctx context.Context) error {
 		a.set("true_gap", analyze.Exact.Of(problem.Unit()*problem.Gap(a.truth.Mean, plugIn.Point),
 			"The duality gap of the robust fit and its scenario weights in the known model. No fit has a worst error lower by more."))
 	}
-	return a.generalization(ctx, problem.Unit(), a.robustBounds(problem))
+	bounds := a.robustBounds(problem)
+	a.markLoose(slices.Max(errors), "the worst scenario's whole error")
+	return a.generalization(ctx, problem.Unit(), bounds)
 }
 
 // crossValidate scores each row by fits that did not see it.

@@ -93,26 +93,51 @@ func (a *analysis) warn(code, format string, args ...any) {
 	a.results.Warnings = append(a.results.Warnings, datasets.Warningf(code, format, args...))
 }
 
-// generalization sets duality_gap and, if the model is known, measures WGM, SGM
-// and d² at each size beside their bounds. A unit of the scaled objective is
+// ordered says whether the log was found to be sorted by outcome, or to drift.
+func (a *analysis) ordered() bool {
+	return slices.ContainsFunc(a.results.Warnings, func(w datasets.Warning) bool { return w.Code == "ordered-log" })
+}
+
+// markLoose says so of each bound on the gap that passes a yardstick, in the
+// user's units, beyond which a gap tells nothing.
+func (a *analysis) markLoose(yardstick float64, what string) {
+	loose, useful := false, false
+	for _, name := range []string{"wgm_bound", "sgm_bound", "sgm_bound_sharp"} {
+		if q := a.results.Quantities[name]; q.Value != nil && *q.Value > yardstick {
+			q.Note += " It is too loose to inform: it exceeds " + what + "."
+			a.set(name, q)
+			loose = true
+		} else if q.Value != nil {
+			useful = true
+		}
+	}
+	if loose && !useful {
+		a.results.BoundsExceed = what
+	}
+}
+
+// generalization sets the duality gaps and, if the model is known, measures WGM,
+// SGM and d² at each size beside their bounds. A unit of the scaled objective is
 // worth scale of the user's; bounds are in scaled units.
 func (a *analysis) generalization(ctx context.Context, scale float64, bounds func(n int) Bounds) error {
-	a.set("duality_gap", analyze.Exact.Of(scale*max(a.Training.PlugIn.Gap, a.Training.Full().Gap, 0),
-		"The larger certified gap of the regularised and the plug-in solve, each on its own data. It measures the solver, not the data."))
+	a.set("duality_gap", analyze.Exact.Of(scale*max(a.Training.PlugIn.Gap, 0),
+		"That of the plug-in solution, in the problem of the log's averages. It measures the solver, not the data."))
+	a.set("duality_gap_regularised", analyze.Exact.Of(scale*max(a.Training.Full().Gap, 0), "That of the regularised solution, in its own problem, with the regulariser."))
 	if a.truth == nil {
 		return nil
 	}
 	sizes := a.Training.Samples.Sizes
 	var wgm, sgm, squares []analyze.Quantity
 	for i, base := range a.Training.Bases {
-		var problem saddle.Problem = a.Training.Problem
-		if e, ok := problem.(*saddle.PolicyEvaluation); ok {
-			problem = e.Regularised(base.Weights) // its plain gap is infinite
+		problem, caveat := saddle.Problem(a.Training.Problem), ""
+		if e, ok := problem.(*saddle.PolicyEvaluation); ok { // its plain gap is infinite
+			problem, caveat = e.Regularised(base.Weights), " The objective includes its regulariser."
 		}
 		m, err := Measure(ctx, problem, *a.truth, base.Size, base.Weights, a.datasetCount(), a.options.Seed)
 		if err != nil {
 			return err
 		}
+		m.WGM.Note, m.SGM.Note, m.SquaredDistance.Note = m.WGM.Note+caveat, m.SGM.Note+caveat, m.SquaredDistance.Note+caveat
 		m.WGM, m.SGM = scaled(m.WGM, scale), scaled(m.SGM, scale)
 		wgm, sgm, squares = append(wgm, m.WGM), append(sgm, m.SGM), append(squares, m.SquaredDistance)
 		b := bounds(base.Size)

@@ -43,14 +43,14 @@ func (a *analysis) stability() {
 		a.set("stability_bound", analyze.Paper.Of(point.Lemma, "The right side of Lemma 2, which is Lemma 1 with a regulariser, averaged over the same neighbours."))
 		a.set("stability_bound_sharp", analyze.Exact.Of(point.Sharp, "A bound on the same from the difference of the two samples' gradients, which needs no second solve."))
 	}
-	if a.Training.Samples.Whole() == 1 {
-		for _, name := range []string{"stability", "stability_unweighted", "stability_bound_sharp"} {
-			a.set(name, analyze.Estimate.Missing("The rarest cell has one row, so there is no second sample to replace the first with."))
-		}
-	}
 	a.set("stability_slope", Slope(a.Training.Samples.Sizes, measured))
 	a.set("lemma_ratio", analyze.Exact.Of(largestRatio, fmt.Sprintf(
 		"The largest distance over its bound from Lemma 2, among all %d neighbours. The lemma says that it is at most 1.", len(a.results.Moves))))
+	if a.Training.Samples.Whole() == 1 {
+		for _, name := range []string{"stability", "stability_unweighted", "stability_bound", "stability_bound_sharp", "lemma_ratio"} {
+			a.set(name, a.results.Quantities[name].Kind.Missing("The rarest cell has one row, so there is no second sample to replace the first with."))
+		}
+	}
 	if broken > 0 {
 		a.warn("lemma-broken", "%d neighbours moved farther than the stability lemma allows. That is a fault in Ballast, not in the log: do not rely on these results.", broken)
 	}

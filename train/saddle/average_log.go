@@ -46,7 +46,7 @@ func readAverageReward(table *datasets.Table, samples *datasets.Samples, o Optio
 	}
 	for s := range states {
 		if a.first[s+1] == 0 {
-			return nil, nil, a.noAction(s, o.MinCount)
+			return nil, nil, a.noAction(o.MinCount)
 		}
 		a.first[s+1] += a.first[s]
 	}
@@ -60,17 +60,31 @@ func readAverageReward(table *datasets.Table, samples *datasets.Samples, o Optio
 	return a, a.caveats(o), nil
 }
 
-func (a *AverageReward) noAction(state, minCount int) error {
-	most := 0
-	for _, cell := range a.samples.LeftOut {
-		if int(cell.State) == state {
-			most = max(most, cell.Count)
-		}
+// Busiest returns, for each state of the log, the rows of its most logged action.
+// The least of them is the highest [Options.MinCount] that the log allows.
+func (a *AverageReward) Busiest() []int {
+	if a.table == nil {
+		return nil
 	}
+	rows := make([]int, a.states())
+	for _, cell := range slices.Concat(a.samples.Cells, a.samples.LeftOut) {
+		rows[cell.State] = max(rows[cell.State], cell.Count)
+	}
+	return rows
+}
+
+// noAction names the state that is worst off, so that the remedy serves them all.
+func (a *AverageReward) noAction(minCount int) error {
+	busiest := a.Busiest()
+	most := slices.Min(busiest)
+	state := slices.Index(busiest, most)
 	if most > 0 {
+		short := len(slices.DeleteFunc(busiest, func(rows int) bool { return rows >= minCount }))
 		return &datasets.InputError{
-			Problem: fmt.Sprintf("state %q has no action left: none was logged there the %d times that train.min_count asks", a.table.States[state], minCount),
-			Remedy:  fmt.Sprintf("lower train.min_count to %d, or merge the state with a similar one", most),
+			Problem: fmt.Sprintf("state %q has no action left: none was logged there the %d times that train.min_count asks (%d of the %d states fall short)",
+				a.table.States[state], minCount, short, a.states()),
+			Remedy: fmt.Sprintf("set train.min_count to %d, the most that every state allows; or, in the log's states and next states, give each rare state "+
+				"the label of a similar one (the counts are in left_out of neighbours/summary.json)", most),
 		}
 	}
 	return &datasets.InputError{

@@ -105,6 +105,7 @@ func TestAverageRefusals(t *testing.T) {
 	}{
 		{walk(2, 3), 1, `state "s2" is reached but no action`},
 		{walk(5, 3), 2, `state "s2" has no action left`},
+		{walk(8, 3), 3, "set train.min_count to 2"},
 		{walk(2000, 2000), 1, "group the states"},
 	} {
 		o := DefaultOptions("average-reward")

@@ -150,16 +150,18 @@ func (b *basis) standardise() error {
 			b.shift[j] += x
 		}
 	}
-	squares := make([]float64, d)
+	squares, largest := make([]float64, d), make([]float64, d)
 	for row := range n {
 		for _, e := range b.row(row) {
 			squares[e.index] += e.value * e.value / float64(n)
+			largest[e.index] = max(largest[e.index], math.Abs(e.value))
 		}
 	}
 	for j, square := range squares {
-		if !(square < math.Inf(1)) {
-			return &datasets.InputError{Column: b.names[j], Problem: "the squares of this feature overflow", Remedy: "scale it down"}
-		} else if square > 0 {
+		if err := checkSquarable(fmt.Sprintf("the values of the feature %q", b.names[j]), largest[j]); err != nil {
+			return err
+		}
+		if square > 0 {
 			b.scale[j] = math.Sqrt(square)
 		}
 	}

@@ -45,8 +45,8 @@ func readPolicyEvaluation(table *datasets.Table, _ *datasets.Samples, o Options)
 		return nil, nil, err
 	}
 	e := &PolicyEvaluation{basis: &basis{table: table}, discount: o.Discount, weight: o.Weight, unit: cmp.Or(max(-low, high), 1), visits: make([]int, len(table.States))}
-	if e.unit > 1e100 {
-		return nil, nil, &datasets.InputError{Problem: "the rewards are too large to square", Remedy: "scale them down"}
+	if err = checkSquarable("the rewards", e.unit); err != nil {
+		return nil, nil, err
 	}
 	actions := len(table.Actions)
 	counts := make([]int, len(table.States)*actions)

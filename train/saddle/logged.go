@@ -52,7 +52,13 @@ func BuildSamples(table *datasets.Table, o Options, neighbours datasets.Neighbou
 	if o.Problem == "average-reward" {
 		minCount = o.MinCount
 	}
-	return datasets.BuildSamples(table, readings[o.Problem].grouping, minCount, neighbours)
+	grouping := readings[o.Problem].grouping
+	samples, err := datasets.BuildSamples(table, grouping, minCount, neighbours)
+	// In one cell of all the rows, rewards may trend because the states do.
+	if err == nil && grouping != datasets.Together {
+		samples.Warnings = append(samples.Warnings, orderWarnings(table, samples)...)
+	}
+	return samples, err
 }
 
 // rewardRange returns the declared range of the rewards, once the log is seen
@@ -69,6 +75,18 @@ func rewardRange(table *datasets.Table, o Options) (low, high float64, err error
 		low, high = o.RewardRange[0], o.RewardRange[1]
 	}
 	return low, high, err
+}
+
+// checkSquarable refuses numbers of a size whose fourth power, which the variance
+// of a squared error takes, would overflow or vanish.
+func checkSquarable(what string, size float64) error {
+	switch {
+	case !(size < 1e70):
+		return &datasets.InputError{Problem: what + " are too large to square", Remedy: "scale them down"}
+	case size > 0 && size < 1e-70:
+		return &datasets.InputError{Problem: what + " are too small to square", Remedy: "scale them up"}
+	}
+	return nil
 }
 
 // firstRows returns the row at which each episode starts.

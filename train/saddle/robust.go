@@ -55,12 +55,13 @@ func readRobust(table *datasets.Table, samples *datasets.Samples, o Options) (Lo
 		}
 		r.offset += table.Reward[0]
 	}
+	if err = checkSquarable("the targets", max(slices.Max(table.Reward)-r.offset, r.offset-slices.Min(table.Reward))); err != nil {
+		return nil, nil, err
+	}
 	for _, target := range table.Reward {
 		r.unit += (target - r.offset) * (target - r.offset) / n
 	}
-	if r.unit = cmp.Or(math.Sqrt(r.unit), 1); !(r.unit < 1e70) {
-		return nil, nil, &datasets.InputError{Problem: "the targets are too large to square", Remedy: "scale them down"}
-	}
+	r.unit = cmp.Or(math.Sqrt(r.unit), 1)
 	statistics, counts := r.gather(samples.Visits)
 	if r.pooled, err = minimax.Mix(r.losses(statistics), counts).Minimiser(); err != nil {
 		return nil, nil, err
