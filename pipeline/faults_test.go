@@ -29,9 +29,9 @@ type started struct {
 }
 
 // start returns once the command has written a line that holds the given text.
-func (d *desk) start(line, until string) started {
+func (d *desk) start(line, until string, arguments ...string) started {
 	d.Helper()
-	command := d.command(line)
+	command := d.command(line, arguments...)
 	pipe, err := command.StderrPipe()
 	d.must(err)
 	d.must(command.Start())
