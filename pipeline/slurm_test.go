@@ -3,6 +3,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -215,11 +216,14 @@ func TestRealSlurm(t *testing.T) {
 		return strings.Fields(d.slurm("squeue", append(args, "--noheader", "--array", "--name="+name)...))
 	}
 
-	const settings = " --steps 1500000 --set neighbours.count=3" // so that a task lives to be killed
+	const settings = " --steps 400000 --set neighbours.count=3" // so that a task lives to be killed
 	run := d.start("run log.csv --slurm 4 --sbatch --job-name=killed"+settings, "submitted", "--out", awkward)
 	d.awaitTraining(awkward, "2")
-	d.slurm("scancel", "--signal=KILL", queue("killed", "--format=%F")[0]+"_2")
-	d.finish(run).says("task 2 of Slurm job", "(CANCELLED)", "Task 2 on node", "3 of 4 tasks succeeded", "3 of 12 runs are missing")
+	var process int // scancel would let it save its work first
+	_, err := fmt.Sscanf(d.read(awkward+"/.work/train/shares/2-of-4.holder"), "process %d", &process)
+	d.must(err)
+	d.must(syscall.Kill(process, syscall.SIGKILL))
+	d.finish(run).says("task 2 of Slurm job", "(FAILED)", "Task 2 on node", "3 of 4 tasks succeeded", "of 12 runs are missing")
 	if left := d.wantPlain(awkward, settings); !slices.Equal(left, []string{"task-2.log"}) {
 		t.Errorf("left behind: %v", left)
 	}
@@ -237,4 +241,9 @@ func TestRealSlurm(t *testing.T) {
 	d.await("the one array to be cancelled", func() bool {
 		return slices.Equal(queue("endless", "--states=all", "--format=%T"), []string{"CANCELLED"})
 	})
+	logs, err := filepath.Glob(d.path("out/.work/slurm/*/task-1.log"))
+	d.must(err)
+	if log, _ := os.ReadFile(logs[0]); !strings.Contains(string(log), "CANCELLED AT") {
+		t.Errorf("Slurm's own words are not in the log:\n%s", log)
+	}
 }

@@ -147,7 +147,7 @@ func (a *Array) Log(task int) string { return filepath.Join(a.dir(), fmt.Sprintf
 
 // LogEnd returns the last lines of a task's output.
 func (a *Array) LogEnd(task int) []string {
-	const mostLines, mostBytes = 5, 2000
+	const mostLines, mostBytes = 10, 2000
 	file, err := os.Open(a.Log(task))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
