@@ -92,7 +92,7 @@ func (r saddleRun) settingsSection(part saddlePart) section {
 	d := r.Data
 	return section{
 		heading: "Data and settings",
-		paragraphs: []string{fmt.Sprintf("A sample is %s. The regularised solution uses %s, which hold %s of the log’s rows. The plug-in solution uses every sample and the rows left over.",
+		paragraphs: []string{fmt.Sprintf("A sample is %s. The regularised solution uses %s, or %s of the log’s rows. The plug-in solution uses every sample and the rows left over.",
 			part.sample, counted(r.N, "sample"), shareOf(r.N*d.Cells, d.Transitions))},
 		tables: []page.Table{settingsTable(page.RowGroup{Rows: inThrees([]setting{
 			{"Problem", typeset.Prose(r.Problem)},

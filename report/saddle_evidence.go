@@ -20,10 +20,7 @@ func (r saddleRun) stabilityFinding() page.Finding {
 }
 
 func (r saddleRun) lemmaCheck() string {
-	ratio, ok := r.value("lemma_ratio")
-	if !ok {
-		return r.note("lemma_ratio")
-	}
+	ratio, _ := r.value("lemma_ratio")
 	return "The farthest of " + counted(len(r.Moves), "neighbour") + " went " + typeset.Percent(ratio) + " of the way that the paper’s lemma allows."
 }
 
@@ -44,7 +41,7 @@ func (r saddleRun) boundsFinding() page.Finding {
 	f.Text = "Averaged over logs of this size, the regularised solution’s true duality gap is at most " + r.ceiling(best) + " in the " + sense + " sense. That is not a guarantee for this log."
 	if r.BoundsExceed != "" {
 		f.Answer, f.Qualifier = "Nothing useful", "at this size"
-		f.Text = "The best bound on the mean duality gap is " + r.ceiling(best) + ", which exceeds " + typeset.Prose(r.BoundsExceed) + ". That is a weakness of the bounds, and *{no sign of a poor solution}."
+		f.Text = "The best bound on the mean duality gap is " + r.ceiling(best) + ", which exceeds " + typeset.Prose(r.BoundsExceed) + ". It *{says nothing} of the solution, good or bad."
 	}
 	f.Text = sentences(f.Text, when(r.has("true_wgm") && r.has("true_sgm"),
 		"In the known model the gap measures "+r.number("true_wgm")+" in the weak sense, and "+r.number("true_sgm")+" in the strong."))
@@ -75,6 +72,9 @@ func addPoint(s *chart.Series, n int, y *float64) {
 }
 
 func (r saddleRun) stabilitySection() section {
+	if !r.has("lemma_ratio") {
+		return section{heading: "Stability", paragraphs: []string{r.note("lemma_ratio")}}
+	}
 	mean := newMeasuredCurve(chart.Series{Label: "Measured", Color: chart.Blue, Marker: chart.Circle})
 	lemma := chart.Series{Label: "Lemma 2", Color: chart.Black, Dashes: chart.Dashed}
 	sharp := chart.Series{Label: "Sharp bound", Color: chart.Red, Dashes: chart.Dotted}
@@ -137,7 +137,7 @@ func (r saddleRun) generalizationSection() section {
 		}
 	}
 	if len(r.Study) == 0 {
-		s.paragraphs = []string{"The theorems bound means over datasets, which one log cannot measure. With a known model as the truth, they are measured here."}
+		s.paragraphs = []string{"The theorems bound means over datasets, which one log cannot measure. Set truth to a known model to have them measured here."}
 		return s
 	}
 	s.paragraphs = []string{"The theorems bound means over datasets. The model is known, so fresh datasets were drawn from it at each size, solved, and judged against it."}

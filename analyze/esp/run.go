@@ -175,5 +175,5 @@ func scaled(q analyze.Quantity, scale float64) analyze.Quantity {
 
 // meanOverDatasets ends the note of every bound on WGM, SGM or d².
 func meanOverDatasets(n int) string {
-	return fmt.Sprintf(" It bounds a mean over datasets of %d samples, for the regularised solution, and says nothing certain of this log.", n)
+	return fmt.Sprintf(" It bounds a mean over datasets of size %d, for the regularised solution, and says nothing certain of this log.", n)
 }
