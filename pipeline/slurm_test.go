@@ -85,11 +85,8 @@ func TestSlurmGivesTheBytesOfAPlainRun(t *testing.T) {
 
 func TestSlurmGetsNoMoreTasksThanItCanUse(t *testing.T) {
 	d := newMockDesk(t, "hold")
-	for settings, want := range map[string]string{
-		"--set neighbours.count=3":                "--array=1-12 ",
-		"--set neighbours.count=400 --steps 1000": "--array=1-1000 ",
-	} {
-		d.start("run log.csv --out out --slurm 5000 "+settings, "submitted").stop(os.Interrupt)
+	for count, want := range map[string]string{"3": "--array=1-12 ", "400": "--array=1-1000 "} {
+		d.start("run log.csv --slurm 5000 --steps 300 --out out"+count+" --set neighbours.count="+count, "submitted").stop(os.Interrupt)
 		if given := d.read("mock/submitted"); !strings.Contains(given, want) {
 			t.Errorf("no %s in %s", want, given)
 		}
@@ -113,7 +110,7 @@ func TestSlurmFailuresAreReportedAndMadeGood(t *testing.T) {
 		t.Run(strings.Join(switches, "+"), func(t *testing.T) {
 			d := newMockDesk(t, append(switches, "fail.2")...)
 			if slices.Contains(switches, "accounts") {
-				d.write("mock/accounts", "41_1|COMPLETED\n41_2|TIMEOUT\n41_3|RUNNING\n")
+				d.write("mock/accounts", "41_1|COMPLETED\n41_[2%1]|TIMEOUT\n41_3|RUNNING\n")
 			}
 			d.run(0, "run log.csv --out out --slurm 3"+quick).
 				says("task 2 of Slurm job 41 failed "+want, "task-2.log, ends: the node caught fire", "2 of 3 tasks", "4 of 12 runs are missing")
@@ -230,6 +227,10 @@ func TestRealSlurm(t *testing.T) {
 	if nodes := queue("killed", "--states=all", "--format=%N"); !slices.Contains(nodes, "node1") || !slices.Contains(nodes, "node2") {
 		t.Errorf("the tasks ran on %v", nodes)
 	}
+
+	run = d.start("run log.csv --out held --slurm 2 --sbatch --hold --sbatch --job-name=held"+quick, "JobHeldUser")
+	d.slurm("scancel", "--name=held")
+	d.finish(run).says("(CANCELLED); it left no log", "0 of 2 tasks", "12 of 12 runs are missing")
 
 	const endless = "run log.csv --out out --steps 1e11 --slurm 1 --sbatch --job-name=endless"
 	run = d.start(endless, "submitted")

@@ -46,6 +46,9 @@ func call(ctx context.Context, program string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
 	command.Env = slices.DeleteFunc(os.Environ(), unwanted.MatchString)
+	if program != "sbatch" { // which would hand it on to the tasks
+		command.Env = append(command.Env, "SLURM_BITSTR_LEN=0") // list every task, however long the line
+	}
 	command.Stderr, command.WaitDelay = &stderr, time.Second
 	stdout, err := command.Output()
 	if err != nil {

@@ -68,8 +68,9 @@ func (a *Array) Live(ctx context.Context, w Watcher) (live bool, err error) {
 }
 
 // taskLine matches JOB_TASK|STATE, and any reason after it. sacct may follow the
-// state with "by UID".
-var taskLine = regexp.MustCompile(`(?m)^ *\d+_([^|\n]+)\|([A-Z_]+)[^|\n]*\|?(.*)$`)
+// state with "by UID". In squeue, a bare JOB stands for the tasks that were
+// cancelled before they started.
+var taskLine = regexp.MustCompile(`(?m)^ *\d+(?:_([^|\n]+))?\|([A-Z_]+)[^|\n]*\|?(.*)$`)
 
 // Wait returns the final state of each task, in order, once none waits or runs.
 // A state is empty if Slurm no longer knows it.
@@ -88,10 +89,12 @@ func (a *Array) Wait(ctx context.Context, w Watcher) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		live := 0
+		live, unstarted := 0, ""
 		for _, match := range taskLine.FindAllStringSubmatch(listing, -1) {
 			if !record(states, match[1], match[2]) {
 				live++
+			} else if match[1] == "" {
+				unstarted = match[2]
 			}
 			if reason := match[3]; match[2] == "PENDING" && !told[reason] {
 				told[reason] = true
@@ -100,6 +103,11 @@ func (a *Array) Wait(ctx context.Context, w Watcher) ([]string, error) {
 		}
 		if w.Progress(int64(a.Tasks-live), int64(a.Tasks)); live == 0 {
 			a.account(ctx, states)
+			for i := range states {
+				if states[i] == "" && a.LogEnd(i+1) == nil {
+					states[i] = unstarted
+				}
+			}
 			return states, ctx.Err()
 		}
 		if err = Pause(ctx, interval(began)); err != nil {
@@ -109,13 +117,20 @@ func (a *Array) Wait(ctx context.Context, w Watcher) ([]string, error) {
 }
 
 // record notes a task's state if it is final, and reports whether it is. A task
-// that is queued again loses the state that it had.
-func record(states []string, task, state string) (final bool) {
+// that is queued again loses the state that it had. Several tasks may share a
+// line, as in [1-3,7%2].
+func record(states []string, tasks, state string) (final bool) {
 	if final = slices.Contains(ended, state); !final {
 		state = ""
 	}
-	if index, _ := strconv.Atoi(task); 1 <= index && index <= len(states) {
-		states[index-1] = state
+	tasks, _, _ = strings.Cut(strings.Trim(tasks, "[]"), "%")
+	for span := range strings.SplitSeq(tasks, ",") {
+		from, to, _ := strings.Cut(span, "-")
+		first, _ := strconv.Atoi(from)
+		last, _ := strconv.Atoi(to)
+		for task := max(first, 1); task <= min(max(first, last), len(states)); task++ {
+			states[task-1] = state
+		}
 	}
 	return final
 }
