@@ -125,7 +125,9 @@ func (d *desk) files(dir string, except ...string) map[string]string {
 
 // results reads the files that must repeat byte for byte.
 func (d *desk) results(dir string) map[string]string {
-	return d.files(dir, "manifest.json", "config.yaml")
+	files := d.files(dir, "manifest.json", "config.yaml")
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, "history/") })
+	return files
 }
 
 // published leaves the work folder out of a folder's results.

@@ -4,8 +4,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -15,16 +17,19 @@ import (
 	"ballast/datasets"
 	"ballast/pipeline/internal/commands"
 	"ballast/pipeline/internal/console"
+	"ballast/pipeline/internal/gates"
 )
 
 const (
-	exitDone     = 0
-	exitFailed   = 1
-	exitBadInput = 2
+	exitDone       = 0
+	exitFailed     = 1
+	exitBadInput   = 2
+	exitGateFailed = 3
 )
 
 // Main runs the command line args, given without the program's name, and
-// returns the exit status: 0 done, 1 the work failed, 2 bad input or usage.
+// returns the exit status: 0 done, 1 the work failed, 2 bad input or usage,
+// 3 a gate failed.
 //
 // It acts for the whole process: it handles SIGINT and SIGTERM while it runs,
 // reads [os.Stdin] for the log "-", and tunes the garbage collector for large
@@ -37,28 +42,41 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return exitStatus(terminal, func() error { return commands.Run(ctx, args, terminal) })
 }
 
-// exitStatus does the work and tells the user of any failure, a panic included.
-func exitStatus(terminal *console.Console, work func() error) (status int) {
+// exitStatus does the work and tells the user how it ended.
+func exitStatus(terminal *console.Console, work func() error) int {
+	err := recovering(work)
+	_, badInput := errors.AsType[*datasets.InputError](err)
+	_, gateFailed := errors.AsType[*gates.FailedError](err)
+	status, code := "failed", exitFailed
+	switch {
+	case err == nil:
+		status, code = "done", exitDone
+	case gateFailed: // each was told as it was judged
+		status, code, err = "gate-failed", exitGateFailed, nil
+	case errors.Is(err, context.Canceled):
+		status, err = "interrupted", errors.New("interrupted; earlier results are as they were")
+	case badInput:
+		status, code = "bad-input", exitBadInput
+	}
+	if err != nil {
+		terminal.Fail(err)
+	}
+	if err = terminal.Finish(status, code); err != nil {
+		terminal.Fail(err)
+		return cmp.Or(code, exitFailed)
+	}
+	return code
+}
+
+// recovering turns a panic into an error.
+func recovering(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			terminal.Notef("ballast: internal error: %v; this is a bug in Ballast, and GOTRACEBACK=all shows where", cause)
+			err = fmt.Errorf("internal error: %v; this is a bug in Ballast, and GOTRACEBACK=all shows where", cause)
 			if os.Getenv("GOTRACEBACK") == "all" {
-				terminal.Notef("%s", debug.Stack())
+				err = fmt.Errorf("%w\n%s", err, debug.Stack())
 			}
-			status = exitFailed
 		}
 	}()
-	err := work()
-	switch _, badInput := errors.AsType[*datasets.InputError](err); {
-	case err == nil:
-		return exitDone
-	case errors.Is(err, context.Canceled):
-		terminal.Notef("ballast: interrupted; earlier results are as they were")
-		return exitFailed
-	case badInput:
-		terminal.Notef("ballast: %v", err)
-		return exitBadInput
-	}
-	terminal.Notef("ballast: %v", err)
-	return exitFailed
+	return work()
 }

@@ -2,9 +2,11 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,11 +18,13 @@ import (
 // in it is a datasets.InputError.
 func Run(ctx context.Context, args []string, terminal *console.Console) error {
 	app := newApp(commands{terminal})
-	args, err := arrange(app, args)
-	if err != nil {
-		return err
+	arranged, err := arrange(app, args)
+	if err != nil || slices.Contains(arranged, "--") { // else it only asks for help or the version
+		if err = cmp.Or(configureOutput(app, args, terminal), err); err != nil {
+			return err
+		}
 	}
-	return app.RunContext(ctx, append([]string{app.Name}, args...))
+	return app.RunContext(ctx, append([]string{app.Name}, arranged...))
 }
 
 // commands has a method for the action of each command.
@@ -58,7 +62,7 @@ func newApp(c commands) *cli.App {
 			{
 				Name: "status", Usage: "say whether each stage is up to date, and why not",
 				UsageText: "ballast status --out DIR [OPTIONS]", Description: statusHelp,
-				Flags: append([]cli.Flag{outFlag("")}, settingFlags()...), Action: c.status,
+				Flags: slices.Concat([]cli.Flag{outFlag("")}, settingFlags(), outputFlags()), Action: c.status,
 			},
 			c.stage(stages.Ingest, "turn logs into a table of transitions", ingestHelp),
 			c.stage(stages.Neighbours, "hold episodes out, and draw replace-one neighbours", neighboursHelp, "neighbors"),

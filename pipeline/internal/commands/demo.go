@@ -51,7 +51,7 @@ var examples = map[string]example{
 }
 
 func demoFlags() []cli.Flag {
-	return slices.Concat([]cli.Flag{outFlag("ballast-demo")}, settingFlags("truth"), []cli.Flag{forceFlag()})
+	return slices.Concat([]cli.Flag{outFlag("ballast-demo")}, settingFlags("truth"), []cli.Flag{forceFlag()}, outputFlags())
 }
 
 func (c commands) demo(ctx *cli.Context) error {

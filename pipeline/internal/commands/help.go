@@ -8,7 +8,8 @@ Examples:
   ballast run decisions.csv --out results
   ballast run --help
 
-Exit status: 0 done, 1 the work failed, 2 bad input or usage.`
+Exit status: 0 done, 1 the work failed, 2 bad input or usage,
+3 a gate failed.`
 
 const runHelp = `Runs ingest, neighbours, train, analyze and report. A LOG is a file, a
 folder, a quoted pattern, or - for standard input. Columns with
@@ -17,6 +18,10 @@ conventional names are found without being set.
 Settings come from the defaults, then --config or else DIR/config.yaml,
 then the plain flags, then --set. They are saved in DIR/config.yaml, so a
 later command needs only --out and what has changed.
+
+For a scheduler: gates make the exit status 3 when results miss a limit,
+--quiet speaks only of trouble, and new results are added to DIR/history.
+docs/scheduling.md has a cron line and a systemd timer.
 
 With --slurm N, training is submitted as one job array of N shards. The
 command waits, reports failed tasks, trains what they left, and goes on.
@@ -27,6 +32,7 @@ Examples:
   ballast run 'logs/*.jsonl' --out results --discount 0.99 --model mlp
   ballast run bus.csv --out bus --set columns.episode=bus \
     --set 'columns.state=[mileage_bin]' --set columns.action=decision
+  ballast run --out results --quiet --set gates.heldout_msbe.high.max=0.01
   ballast run --out results --temperature 0.1
   ballast run --out results --slurm 50 --sbatch '--partition=long'`
 
@@ -91,14 +97,14 @@ Examples:
   ballast train --out results --shard 3/8`
 
 const analyzeHelp = `Writes DIR/analyze/results.json, where each quantity has its kind and each
-estimate its interval. Run train first. Keys: truth, analyze.*.
+estimate its interval. Run train first. Keys: truth, analyze.*, gates.
 
 Examples:
   ballast analyze --out results
   ballast analyze --out results --truth model.json`
 
 const reportHelp = `Writes DIR/report/report.pdf, and each figure alone in DIR/report/figures.
-Run analyze first. Key: report.title.
+Run analyze first. Keys: report.title, gates.
 
 Examples:
   ballast report --out results

@@ -72,6 +72,9 @@ func (c commands) status(ctx *cli.Context) error {
 		return &datasets.InputError{File: run.Dir, Problem: "no such folder", Remedy: "give --out the folder of an earlier run"}
 	}
 	states, err := run.Status(ctx.Context)
+	if err == nil {
+		err = run.Describe(states)
+	}
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func forceFlag() cli.Flag {
 }
 
 func stageFlags() []cli.Flag {
-	return slices.Concat([]cli.Flag{outFlag("")}, settingFlags(), []cli.Flag{forceFlag()})
+	return slices.Concat([]cli.Flag{outFlag("")}, settingFlags(), []cli.Flag{forceFlag()}, outputFlags())
 }
 
 // override lays --config, the plain flags and then --set over settings, and

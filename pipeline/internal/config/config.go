@@ -13,6 +13,7 @@ import (
 	"ballast/analyze"
 	"ballast/datasets"
 	"ballast/ingest"
+	"ballast/pipeline/internal/gates"
 	"ballast/report"
 	"ballast/train"
 	"ballast/train/saddle"
@@ -33,6 +34,8 @@ type Config struct {
 	saddle  saddle.Options
 	Analyze analyze.Options
 	Report  report.Options
+	// Gates are in no stage's recipe.
+	Gates gates.Set
 
 	// origins says where each key that is not a default was last set.
 	origins map[string]origin

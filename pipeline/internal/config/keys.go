@@ -80,11 +80,12 @@ func (c *Config) keys() []key {
 		{"analyze.datasets", autoWhole[int]{&c.Analyze.Datasets}},
 
 		{"report.title", text{&c.Report.Title}},
+
+		{gatesKey, gateSet{&c.Gates}},
 	}
 }
 
-// fillKey is the one key whose value is a mapping, and whose entries can be set
-// one by one.
+// fillKey has a mapping for its value, whose entries can be set one by one.
 const fillKey = "ingest.fill"
 
 func (c *Config) find(name string) (key, bool) {

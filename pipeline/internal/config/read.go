@@ -113,6 +113,9 @@ func (l layer) assign(name string, line int, node *yaml.Node) error {
 	if within(name, "neighbors") {
 		name = "neighbours" + strings.TrimPrefix(name, "neighbors")
 	}
+	if within(name, gatesKey) {
+		return l.assignGates(name, line, node)
+	}
 	if k, ok := l.find(name); ok {
 		return l.assignKey(k, line, node)
 	}

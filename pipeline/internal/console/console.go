@@ -5,6 +5,7 @@ package console
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"sync"
@@ -19,7 +20,11 @@ import (
 type Console struct {
 	// Out is standard output.
 	Out io.Writer
+	// Summary is filled in by the command's own goroutine.
+	Summary Summary
 
+	options  Options
+	logger   *slog.Logger
 	err      io.Writer
 	terminal bool
 	mutex    sync.Mutex
@@ -29,18 +34,16 @@ type Console struct {
 // New returns a console that draws progress as a bar if stderr is a terminal.
 func New(stdout, stderr io.Writer) *Console {
 	file, isFile := stderr.(*os.File)
-	return &Console{Out: stdout, err: stderr, terminal: isFile && term.IsTerminal(int(file.Fd()))}
+	return &Console{Out: stdout, Summary: newSummary(), err: stderr, terminal: isFile && term.IsTerminal(int(file.Fd()))}
 }
 
-// Print writes lines of the result.
+// Print writes lines of the result, unless the command is quiet or prints JSON.
 func (c *Console) Print(lines ...string) error {
+	if c.options.JSON || c.options.Quiet {
+		return nil
+	}
 	_, err := io.WriteString(c.Out, strings.Join(lines, "\n")+"\n")
 	return err
-}
-
-// Notef writes a line to standard error, in place of any bar.
-func (c *Console) Notef(format string, args ...any) {
-	c.write("", fmt.Sprintf(format, args...)+"\n")
 }
 
 // write erases the bar, and writes a line and then a new bar. A failure to
@@ -62,7 +65,7 @@ func (c *Console) Progress(label string) func(done, total int64) {
 	started := time.Now()
 	shownAt, shownShare := started, 0.0
 	return func(done, total int64) {
-		if total <= 0 {
+		if total <= 0 || c.options.Quiet {
 			return
 		}
 		share, now := min(max(float64(done)/float64(total), 0), 1), time.Now()
@@ -70,7 +73,9 @@ func (c *Console) Progress(label string) func(done, total int64) {
 			started, shownShare = now, 0
 		}
 		due := now.Sub(shownAt) >= 100*time.Millisecond
-		if !c.terminal {
+		if c.logger != nil { // a program can take more lines, and likes to see the end
+			due = now.Sub(shownAt) >= 5*time.Second || share >= shownShare+0.2 || share == 1 && shownShare < 1
+		} else if !c.terminal {
 			due = now.Sub(shownAt) >= 5*time.Second && share >= shownShare+0.2 && share < 1
 		}
 		if !due {
@@ -86,7 +91,7 @@ func (c *Console) Progress(label string) func(done, total int64) {
 			const cells = 24
 			c.write(fmt.Sprintf("%s [%-*s] %s", label, cells, strings.Repeat("=", int(cells*share)), status), "")
 		} else {
-			c.Notef("%s: %s", label, status)
+			c.Event(label, "progress", status, "done", done, "total", total)
 		}
 	}
 }

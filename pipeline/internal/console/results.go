@@ -2,7 +2,9 @@ package console
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -83,7 +85,9 @@ func quantityLines(quantities map[string]analyze.Quantity, headlines []headline)
 			continue
 		}
 		row := []string{headline.name, "none", "", string(quantity.Kind), ""}
-		if quantity.Value != nil {
+		if quantity.Value != nil && quantity.Kind == analyze.Certificate { // every one among the headlines is a ceiling
+			row[1] = shortUp(*quantity.Value)
+		} else if quantity.Value != nil {
 			row[1] = short(*quantity.Value)
 		} else if last := len(notes) - 1; last >= 0 && strings.HasSuffix(notes[last], ": "+quantity.Note) {
 			notes[last] = strings.Replace(notes[last], ": ", " or "+headline.name+": ", 1)
@@ -105,6 +109,18 @@ func quantityLines(quantities map[string]analyze.Quantity, headlines []headline)
 }
 
 func short(x float64) string { return fmt.Sprintf("%.3g", x) }
+
+// shortUp never reads lower than x.
+func shortUp(x float64) string {
+	text := strconv.FormatFloat(x, 'e', 2, 64)
+	// Both parse, having just been formatted.
+	rounded, _ := strconv.ParseFloat(text, 64)
+	if rounded < x {
+		exponent, _ := strconv.Atoi(text[strings.IndexByte(text, 'e')+1:])
+		rounded += math.Pow10(exponent - 2)
+	}
+	return short(rounded)
+}
 
 // Align pads rows of equal length into columns.
 func Align(rows [][]string) []string {

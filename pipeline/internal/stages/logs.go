@@ -9,6 +9,7 @@ import (
 	"ballast/datasets"
 	"ballast/ingest"
 	"ballast/pipeline/internal/config"
+	"ballast/pipeline/internal/history"
 	"ballast/pipeline/internal/record"
 )
 
@@ -24,7 +25,7 @@ func LogFiles(logs []string) ([]string, error) {
 	for _, log := range logs {
 		named[log] = true
 	}
-	if files = slices.DeleteFunc(files, func(file string) bool { return !named[file] && known.include(file) }); len(files) == 0 {
+	if files = slices.DeleteFunc(files, func(file string) bool { return !named[file] && (known.include(file) || history.Wrote(file)) }); len(files) == 0 {
 		return nil, &datasets.InputError{Problem: "the only logs are Ballast's own output", Remedy: "keep logs outside the stages' folders of --out"}
 	}
 	return files, nil

@@ -47,17 +47,23 @@ func (r *Run) store(stage Stage) record.Store {
 
 func (r *Run) note(stage Stage, lines ...string) {
 	for _, line := range lines {
-		r.Console.Notef("%s: %s", stage, line)
+		r.Console.Note(stage.String(), line)
 	}
 }
 
 // Execute brings the stages from first to last up to date and prints the
 // summary. Those before first must be up to date already. Call it within [Hold].
+// From the analysis on, it ends with a gates.FailedError if a gate fails.
 //
 // Nothing is published until all are built, so a command that fails leaves the
 // folder's results and configuration as a matching set.
 func (r *Run) Execute(ctx context.Context, first, last Stage) error {
 	r.hashed = make(map[string]string)
+	for stage := range last + 1 {
+		r.Console.Summary.Stage(stage.String())
+	}
+	r.tellPath("out", r.Dir)
+	r.catchUpHistory(ctx)
 	for stage := range first {
 		if err := r.require(ctx, stage); err != nil {
 			return err
@@ -68,6 +74,7 @@ func (r *Run) Execute(ctx context.Context, first, last Stage) error {
 	}
 	for stage := first; stage <= last; stage++ {
 		if err := r.update(ctx, stage, last); err != nil {
+			r.tell(stage, console.Failed)
 			return r.abandon(stage, err)
 		}
 	}
@@ -75,20 +82,17 @@ func (r *Run) Execute(ctx context.Context, first, last Stage) error {
 		return err
 	}
 	r.warnOfStale(ctx, last)
-	lines, err := r.definition(last).summary(r)
-	if err != nil {
-		return err
-	}
-	return r.Console.Print(lines...)
+	return r.conclude(ctx, last)
 }
 
 // require takes up the published output of a stage that this command does not
 // build, or says what to run first.
 func (r *Run) require(ctx context.Context, stage Stage) error {
 	state, err := r.inspect(ctx, stage)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	switch r.tellState(state); {
 	case state.Unchecked:
 		r.note(stage, "the logs are no longer there, so the table is used as it was ingested")
 		return nil
@@ -124,7 +128,8 @@ func (r *Run) update(ctx context.Context, stage, last Stage) error {
 		return err
 	}
 	if output != nil && !r.Force {
-		r.note(stage, "up to date")
+		r.tell(stage, console.UpToDate)
+		r.Console.Event(stage.String(), "up-to-date", "up to date")
 		r.outputs[stage] = output
 		return r.checkTruth(r.truthIsNew())
 	}
@@ -134,8 +139,12 @@ func (r *Run) update(ctx context.Context, stage, last Stage) error {
 		}
 	}
 	if len(reasons) > 0 && store.HasManifest() {
-		r.note(stage, "running again, because "+reasons.String())
+		r.Console.Event(stage.String(), "stale", "running again, because "+reasons.String(), "reasons", []string(reasons))
 	}
+	if output != nil {
+		reasons = record.Reasons{"--force was given"}
+	}
+	r.tell(stage, console.Stale, reasons...)
 	if r.outputs[stage], err = r.build(ctx, stage, recipe); err != nil {
 		return err
 	}
@@ -156,9 +165,12 @@ func (r *Run) build(ctx context.Context, stage Stage, recipe record.Recipe) (*re
 		store.Discard()
 	}
 	if output, err := store.Unpublished(ctx, recipe); output != nil || err != nil {
-		r.note(stage, "taken from a run that did not finish")
+		r.tell(stage, console.Reused)
+		r.Console.Event(stage.String(), "reused", "taken from a run that did not finish")
 		return output, err
 	}
+	r.tell(stage, console.Failed).Ran = true // until it is done
+	r.Console.Mark(stage.String(), "started")
 	if stage == Train && r.Cluster != nil {
 		if err := r.shareOut(ctx, recipe); err != nil {
 			return nil, err
@@ -172,7 +184,9 @@ func (r *Run) build(ctx context.Context, stage Stage, recipe record.Recipe) (*re
 		return r.changedSources(stage), nil
 	})
 	if err == nil {
-		r.note(stage, fmt.Sprintf("done in %.1f s", output.Manifest.Timings.Seconds))
+		seconds := output.Manifest.Timings.Seconds
+		r.tell(stage, console.Built).Seconds = seconds
+		r.Console.Event(stage.String(), "done", fmt.Sprintf("done in %.1f s", seconds), "seconds", seconds)
 	}
 	return output, err
 }

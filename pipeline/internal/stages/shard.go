@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"ballast/pipeline/internal/config"
+	"ballast/pipeline/internal/console"
 	"ballast/pipeline/internal/record"
 	"ballast/train"
 )
@@ -18,7 +19,11 @@ import (
 // trains that or nothing, whatever logs have arrived while it was queued.
 func (r *Run) TrainShard(ctx context.Context, shard train.Shard, submitted string) error {
 	name := fmt.Sprintf("%d-of-%d", shard.Index, shard.Count)
+	r.Console.Summary.Shard = fmt.Sprintf("%d/%d", shard.Index, shard.Count)
 	recipe, err := r.trainingRecipe(ctx, submitted)
+	if err == nil {
+		err = r.describe(Neighbours)
+	}
 	if err != nil {
 		return err
 	}
@@ -30,8 +35,10 @@ func (r *Run) TrainShard(ctx context.Context, shard train.Shard, submitted strin
 	switch {
 	// With --force, the run that waits has made a scratch folder beside its results.
 	case published() && (submitted == "" || !store.HasScratch(recipe)):
+		r.tell(Train, console.UpToDate)
 		return r.Console.Print("Training is up to date, so shard " + name + " has nothing to do.")
 	case r.Config.Problem != config.SoftBRM:
+		r.tell(Train, console.Stale, "it is solved in one piece")
 		return r.Console.Print(r.Config.Problem + " is solved in one piece, so shard " + name + " has nothing to do.")
 	}
 	lock := store.ShareLock(name)
@@ -48,12 +55,14 @@ func (r *Run) TrainShard(ctx context.Context, shard train.Shard, submitted strin
 	if now, err := r.trainingRecipe(ctx, submitted); err != nil || now.ID() != recipe.ID() {
 		return errors.Join(err, errors.New("the folder changed as shard "+name+" was starting; start it again"))
 	}
+	r.tell(Train, console.Failed, "a shard was asked for").Ran = true // until it is done
 	if options.Scratch, err = store.Scratch(recipe); err == nil {
 		err = train.RunShard(ctx, table, neighbours, options, shard)
 	}
 	if err != nil && (store.HasScratch(recipe) || !published()) { // publishing takes the work folder away
 		return fmt.Errorf("shard %s: %w", name, err)
 	}
+	r.tell(Train, console.Built)
 	gather := "`ballast train --out " + quote(r.Dir) + "`"
 	if r.Saved == nil || len(r.Config.Changes(r.Saved)) > 0 {
 		gather += ", with the same settings as this command,"

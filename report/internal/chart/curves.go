@@ -28,6 +28,14 @@ type Curves struct {
 type Axis struct {
 	Label  string
 	Linear bool
+	// Marks, if any, replace the ticks of the x axis, which then spans them.
+	Marks []Mark
+}
+
+// Mark is a labelled place on an axis.
+type Mark struct {
+	At    float64
+	Label string
 }
 
 // Dash patterns.
@@ -128,6 +136,9 @@ func (c Curves) layOut() curvesLayout {
 		l.y.include(level.Y)
 		l.frame.keys = append(l.frame.keys, key{label: level.Label, pen: levelPen})
 	}
+	for _, mark := range c.X.Marks {
+		l.x.include(mark.At)
+	}
 	l.x, l.y = l.x.padded(), l.y.padded()
 	return l
 }
@@ -158,6 +169,13 @@ func (c Curves) Draw(area draw.Canvas) {
 	p.BackgroundColor = nil
 	styleAxis(&p.X, c.X.Label, l.x, max(3, int(area.Size().X/45)))
 	styleAxis(&p.Y, c.Y.Label, l.y, max(3, int(area.Size().Y/22)))
+	if len(c.X.Marks) > 0 {
+		var ticks plot.ConstantTicks
+		for _, mark := range c.X.Marks {
+			ticks = append(ticks, plot.Tick{Value: l.x.position(mark.At), Label: mark.Label})
+		}
+		p.X.Tick.Marker = ticks
+	}
 	p.X.Tick.Label = tickText.ForPlot(text.XCenter, text.YTop)
 	p.Y.Tick.Label = tickText.ForPlot(text.XRight, text.YCenter)
 	p.Add(l)
