@@ -46,6 +46,7 @@ func (d *desk) entries(dir string) (paths []string, entries []history.Entry) {
 
 func TestGatesDecideTheExitStatus(t *testing.T) {
 	d := newDesk(t)
+	d.write("out/history/trend.png", "mine")
 	first := d.run(3, "--json run log.csv --out out --set gates.stability.max=1e-12"+quick).says("gate stability.max failed").summary()
 	if _, err := os.Stat(first.Paths["report"]); err != nil || first.Status != "gate-failed" || first.ExitCode != 3 ||
 		*first.Gates[0].Value != *first.Quantities["stability"].Value || stageStates(first) != "built built built built built" {
@@ -67,6 +68,9 @@ func TestGatesDecideTheExitStatus(t *testing.T) {
 	d.run(0, "run --out out --set gates=")
 	if _, entries := d.entries("out"); len(entries) != 1 || entries[0].Gates[0].Passed {
 		t.Errorf("history: %+v", entries)
+	}
+	if d.read("out/history/trend.png") != "mine" || filepath.Base(first.Paths["trend_figure"]) != "trend-2.png" {
+		t.Errorf("the user's file was not left alone: %v", first.Paths)
 	}
 }
 
@@ -114,7 +118,6 @@ func TestHistoryHasEachResultOnce(t *testing.T) {
 	d.run(0, "ingest logs --out "+out+quick)
 	d.run(0, "neighbours --out "+out)
 	d.run(0, "train --out "+out)
-	d.write(out+"/history/trend.png", "mine")
 	d.run(0, analyze)
 	before := d.files(out + "/history")
 	d.run(0, analyze+" --force")
@@ -133,9 +136,9 @@ func TestHistoryHasEachResultOnce(t *testing.T) {
 	first := filepath.Join(out, "history", filepath.Base(paths[0]))
 	d.write(first, strings.Replace(d.read(first), `"n": `, `"n": 1`, 1))
 	d.run(0, analyze+" --set analyze.delta=0.1").says("is damaged").prints("mean total variation 0.")
-	trend := d.read(out + "/history/trend-2.csv")
+	trend := d.read(out + "/history/trend.csv")
 	if _, entries = d.entries(out); len(entries) != 3 || *entries[2].Movement.Value != 0 ||
-		strings.Contains(trend, "\n1,") || strings.Count(trend, "policy_movement") != 2 || d.read(out+"/history/trend.png") != "mine" {
+		strings.Contains(trend, "\n1,") || strings.Count(trend, "policy_movement") != 2 {
 		t.Errorf("%d entries:\n%s", len(entries), trend)
 	}
 }

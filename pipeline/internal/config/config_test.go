@@ -52,7 +52,7 @@ train.steps: 1e6
 	must(t, c.Validate())
 
 	want, zero, one := Default(), 0.0, 1.0
-	want.Seed, want.Neighbours.Seed, want.Train.Seed = 7, 7, 7
+	want.Seed, want.Neighbours.Seed, want.Train.Seed, want.Analyze.Seed = 7, 7, 7, 7
 	want.Ingest.Logs = []string{filepath.Join(dir, "logs", "*.csv")}
 	want.Ingest.Columns.State, want.Ingest.Columns.NextState, want.Ingest.Columns.Action = []string{"mileage"}, []string{"a", "b, c"}, "010"
 	want.Ingest.Fill = map[string]string{"wage": "0", "obs.age": "-1"}
@@ -78,11 +78,21 @@ train.steps: 1e6
 	}
 }
 
+// someValue returns a value that the key takes, and that is not its default.
+func someValue(k key) string {
+	switch k.name {
+	case fillKey:
+		return "{a: 5}"
+	case gatesKey:
+		return "{a: {max: 5}, warnings: not-converged}"
+	}
+	return "5"
+}
+
 func TestNullRestoresEveryDefault(t *testing.T) {
 	c := Default()
 	for _, k := range c.keys() {
-		value := map[bool]string{false: "5", true: "{a: 5}"}[k.name == fillKey]
-		must(t, c.Set(k.name+"="+value))
+		must(t, c.Set(k.name+"="+someValue(k)))
 		if len(c.Changes(Default())) != 1 {
 			t.Errorf("setting %s changed %v", k.name, c.Changes(Default()))
 		}
@@ -103,27 +113,27 @@ func TestFaults(t *testing.T) {
 		}
 	}
 	for assignment, want := range map[string]string{
-		"train.discont=0.5":      "did you mean train.discount?",
-		"discount=0.5":           "did you mean train.discount?",
-		"temprature=1":           "did you mean train.temperature?",
-		"analyse.discount=1":     "did you mean analyze.discount?",
-		"train.seed=1":           "did you mean seed?",
-		"trian={batch: 1}":       "did you mean train?",
-		"xylophone=1":            "lists the keys",
-		"train=1":                "is a section",
-		"train.discount":         "not key=value",
-		"train.discount=1":       "[0, 1)",
-		"train.discount=.nan":    "finite number",
-		"train.discount=[1]":     "train.discount cannot be [1]",
-		"train.steps=0":          "auto or a whole number of 1 or more",
-		"train.steps=1.5":        "whole number",
-		"train.c1=0":             "auto or a positive number",
-		"neighbours.count=0":     "1 or more",
-		"train.batch=1e30":       "whole number",
-		"seed=-1":                "not negative",
-		"train.hidden=[32":       "not YAML",
-		"columns.action=[a, b]":  "single piece of text",
-		"problem=average-reward": "soft-brm",
+		"train.discont=0.5":     "did you mean train.discount?",
+		"discount=0.5":          "did you mean train.discount?",
+		"temprature=1":          "did you mean train.temperature?",
+		"analyse.discount=1":    "did you mean analyze.discount?",
+		"train.seed=1":          "did you mean seed?",
+		"trian={batch: 1}":      "did you mean train?",
+		"xylophone=1":           "lists the keys",
+		"train=1":               "is a section",
+		"train.discount":        "not key=value",
+		"train.discount=1":      "[0, 1)",
+		"train.discount=.nan":   "finite number",
+		"train.discount=[1]":    "train.discount cannot be [1]",
+		"train.steps=0":         "auto or a whole number of 1 or more",
+		"train.steps=1.5":       "whole number",
+		"train.c1=0":            "auto or a positive number",
+		"neighbours.count=0":    "1 or more",
+		"train.batch=1e30":      "whole number",
+		"seed=-1":               "not negative",
+		"train.hidden=[32":      "not YAML",
+		"columns.action=[a, b]": "single piece of text",
+		"problem=chess":         "soft-brm",
 	} {
 		c := Default()
 		check(assignment, c, c.Set(assignment), want)
@@ -155,7 +165,7 @@ func TestInheritedLeavesOutDefaultsAndOverrides(t *testing.T) {
 func TestEveryOptionHasAKey(t *testing.T) {
 	c := Default()
 	for _, k := range c.keys() {
-		must(t, c.Set(k.name+"="+map[bool]string{false: "5", true: "{a: 5}"}[k.name == fillKey]))
+		must(t, c.Set(k.name+"="+someValue(k)))
 	}
 	var compare func(name string, set, original reflect.Value)
 	compare = func(name string, set, original reflect.Value) {

@@ -32,6 +32,7 @@ var WarningCodes = []string{
 	"nothing-held-out",
 	"numbers-as-labels",
 	"one-trajectory",
+	"ordered-log",
 	"pairs-left-out",
 	"past-time-limit",
 	"poor-coverage",
