@@ -135,7 +135,7 @@ func TestHistoryHasEachResultOnce(t *testing.T) {
 
 	first := filepath.Join(out, "history", filepath.Base(paths[0]))
 	d.write(first, strings.Replace(d.read(first), `"n": `, `"n": 1`, 1))
-	d.run(0, analyze+" --set analyze.delta=0.1").says("is damaged").prints("mean total variation 0.")
+	d.run(0, analyze+" --set analyze.c_var=2").says("is damaged").prints("mean total variation 0.")
 	trend := d.read(out + "/history/trend.csv")
 	if _, entries = d.entries(out); len(entries) != 3 || *entries[2].Movement.Value != 0 ||
 		strings.Contains(trend, "\n1,") || strings.Count(trend, "policy_movement") != 2 {

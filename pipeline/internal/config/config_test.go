@@ -181,6 +181,7 @@ func TestEveryOptionHasAKey(t *testing.T) {
 			}
 		}
 	}
+	c.Train.Scratch = "set by the runner, and no part of the result"
 	compare("Config", reflect.ValueOf(*c), reflect.ValueOf(*Default()))
 }
 
