@@ -160,6 +160,9 @@ func TestAKilledRunLosesNothing(t *testing.T) {
 		}
 		next := d.run(0, tonight+"out")
 		d.wantSame(fmt.Sprint("after kill ", kill), d.results("out"), want)
+		if _, entries := d.entries("out"); len(entries) != 2 || entries[1].Movement.Value == nil {
+			t.Errorf("after kill %d the history is not last night's and tonight's: %+v", kill, entries)
+		}
 		for _, route := range []string{"from a checkpoint", "did not finish", "into place", "report: up to date"} {
 			if strings.Contains(next.stderr, route) {
 				met[route]++

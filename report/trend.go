@@ -14,6 +14,10 @@ import (
 	"ballast/report/internal/typeset"
 )
 
+// mostJoined is the most entries that are joined by lines. Years of nights would
+// make a blot, and be slow to draw.
+const mostJoined = 100
+
 // Trend is a figure of some quantities over a series of results.
 type Trend struct {
 	// Entries number the results, in ascending order, and Times date them.
@@ -57,10 +61,7 @@ func (t Trend) Save(dir, name string) error {
 }
 
 func (p TrendPanel) curves(entries []int, x chart.Axis) chart.Curves {
-	values := chart.Series{Label: "Value", Color: chart.Blue}
-	if len(entries) <= 60 {
-		values.Marker = chart.Circle
-	}
+	values := chart.Series{Label: "Value", Color: chart.Blue, Marker: chart.Circle, Scattered: len(entries) > mostJoined}
 	fails := chart.Series{Label: "Fails the gate", Color: chart.Red, Marker: chart.Square, Scattered: true}
 	band := chart.Band{Label: "Interval", Color: canvas.Tint(chart.Blue, 0.2)}
 	curves := chart.Curves{X: x}
@@ -90,6 +91,24 @@ func (p TrendPanel) curves(entries []int, x chart.Axis) chart.Curves {
 		curves.Remarks = []string{"No value in " + typeset.Count(missing) + " of " + typeset.Count(len(entries)) + "." +
 			when(len(p.Limits) > 0, " That fails the gate.")}
 	}
+	if len(band.X) > mostJoined {
+		band = envelope(band)
+	}
 	curves.Series, curves.Bands = []chart.Series{values, fails}, []chart.Band{band}
 	return curves
+}
+
+// envelope returns a band of few steps that covers every interval of the given one.
+func envelope(band chart.Band) chart.Band {
+	wide, step := chart.Band{Label: "Span of the intervals", Color: band.Color}, len(band.X)/mostJoined+1
+	for first := 0; first < len(band.X); first += step {
+		end, low, high := min(first+step, len(band.X)), math.Inf(1), math.Inf(-1)
+		for i := first; i < end; i++ {
+			if !math.IsNaN(band.High[i]) {
+				low, high = min(low, band.Low[i]), max(high, band.High[i])
+			}
+		}
+		wide.X, wide.Low, wide.High = append(wide.X, band.X[first], band.X[end-1]), append(wide.Low, low, low), append(wide.High, high, high)
+	}
+	return wide
 }
