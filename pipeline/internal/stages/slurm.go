@@ -176,7 +176,7 @@ func (r *Run) reportTasks(array *slurm.Array, states []string, delivered []bool,
 		if end := array.LogEnd(i + 1); len(end) > 0 {
 			log = "its log, " + quote(array.Log(i+1)) + ", ends:\n  " + strings.Join(end, "\n  ")
 		}
-		r.Console.Notef("warning: task %d of Slurm job %s failed (%s); %s", i+1, array.ID, state, log)
+		r.Console.Trouble("", "task-failed", fmt.Sprintf("warning: task %d of Slurm job %s failed (%s); %s", i+1, array.ID, state, log))
 		failed = append(failed, i+1)
 	}
 	array.Forget(failed)
