@@ -53,6 +53,19 @@ func WriteCartPole(w io.Writer, episodes, horizon int, seed uint64) error {
 	return out.Error()
 }
 
+// CartPoleReturn plays a policy from the starts of [SimulateCartPole], and
+// returns the mean number of steps until the pole falls or the horizon is reached.
+func CartPoleReturn(policy func(state []float64) (action int), episodes, horizon int, seed uint64) float64 {
+	random, steps := rand.New(rand.NewPCG(seed, simulationStream)), 0
+	for range episodes {
+		for state, step := startCartPole(random), 0; step < horizon && !state.fallen(); step++ {
+			state = state.pushed(policy(state[:]))
+			steps++
+		}
+	}
+	return float64(steps) / float64(episodes)
+}
+
 func cartPoleColumns(prefix string) []string {
 	return []string{prefix + "0", prefix + "1", prefix + "2", prefix + "3"}
 }
@@ -66,10 +79,7 @@ func cartPoleMoves(episodes, horizon int, seed uint64) iter.Seq[cartPoleMove] {
 	return func(yield func(cartPoleMove) bool) {
 		random := rand.New(rand.NewPCG(seed, simulationStream))
 		for episode := range episodes {
-			var state cartPole
-			for i := range state {
-				state[i] = 0.1 * (random.Float64() - 0.5)
-			}
+			state := startCartPole(random)
 			for step := 0; step < horizon && !state.fallen(); step++ {
 				action := random.IntN(2)
 				next := state.pushed(action)
@@ -84,6 +94,13 @@ func cartPoleMoves(episodes, horizon int, seed uint64) iter.Seq[cartPoleMove] {
 
 // cartPole is position, velocity, angle and angular velocity, in SI units.
 type cartPole [4]float64
+
+func startCartPole(random *rand.Rand) (state cartPole) {
+	for i := range state {
+		state[i] = 0.1 * (random.Float64() - 0.5)
+	}
+	return state
+}
 
 // pushed takes one Euler step of the frictionless equations of motion.
 func (c cartPole) pushed(action int) cartPole {

@@ -11,7 +11,29 @@ import (
 const (
 	unitBudget       = 140e9 // leaves room, within two minutes on two cores, for a busy machine
 	exactMultiplyAdd = 0.3
+	adamUpdate       = 3 // of one number
 )
+
+// stepCost returns the work of one step in one block of runs. Adam's includes
+// every parameter, whether or not the minibatch touches it.
+func (r *Result) stepCost(o *brm.Objective, rows []int32) float64 {
+	cost := float64(r.Options.Batch) * rowCost(o, rows)
+	if r.Options.Solver != "adam" {
+		return cost
+	}
+	lanes := sgda.BlockSize(o)
+	for _, c := range []class.Class{o.Q, o.Zeta} {
+		size := c.Size()
+		if brm.IsTabular(c) && o.Mask != nil && lanes > 1 {
+			size = 0
+			for _, choices := range o.Mask.Choices {
+				size += int(choices)
+			}
+		}
+		cost += adamUpdate * float64(lanes*size)
+	}
+	return cost
+}
 
 // rowCost returns the work that one row of a minibatch causes in one block of runs.
 func rowCost(o *brm.Objective, rows []int32) float64 {

@@ -39,7 +39,8 @@ type squad struct {
 // descend takes a part's runs from checkpoint to checkpoint, to the last step.
 func (r *Result) descend(ctx context.Context, objective *brm.Objective, n *datasets.Neighbours, p *part, saved *scratch, progress *meter) error {
 	squads := r.formSquads(objective, n, p)
-	slice := max(1, int64(sliceWork/(float64(r.Options.Batch)*rowCost(objective, n.Training))))
+	p.Moments = nil // the teams hold them now
+	slice := max(1, int64(sliceWork/r.stepCost(objective, n.Training)))
 	limit := r.valueLimit(objective.Table)
 	// Runs can be saved only when all are at one step, so they go in legs that
 	// are never cut short, and are kept brief by the clock.
@@ -48,12 +49,14 @@ func (r *Result) descend(ctx context.Context, objective *brm.Objective, n *datas
 		for p.Step < checkpoint {
 			if ctx.Err() != nil || saved.isDue() {
 				collect(squads, false)
+				p.Moments = r.moments(squads)
 				if err := cmp.Or(saved.save(*p), ctx.Err()); err != nil {
 					return err
 				}
 				for i := range p.Outcomes {
 					p.Outcomes[i].Final = Point{}
 				}
+				p.Moments = nil
 			}
 			began, whole := time.Now(), p.Step+leg <= checkpoint
 			p.Step = min(p.Step+leg, checkpoint)
@@ -87,6 +90,19 @@ func collect(squads []*squad, disband bool) {
 			s.Team = nil // its parameters may be most of the memory in use
 		}
 	}
+}
+
+// moments returns Adam's state of each run, or nil for SGDA.
+func (r *Result) moments(squads []*squad) (moments [][]float64) {
+	if r.Options.Solver != "adam" {
+		return nil
+	}
+	for _, s := range squads {
+		for i := range s.outcomes {
+			moments = append(moments, s.Moments(i))
+		}
+	}
+	return moments
 }
 
 // advance brings every squad to a step. The cores take slices of the squads in
@@ -142,7 +158,7 @@ func (r *Result) formSquads(full *brm.Objective, n *datasets.Neighbours, p *part
 	if !resumed {
 		p.Outcomes = r.blankOutcomes(p.Runs)
 	}
-	cohorts, rest := r.byCohort(p.Runs), p.Outcomes
+	cohorts, rest, moments := r.byCohort(p.Runs), p.Outcomes, p.Moments
 	teamSize := teamSize(cohorts, sgda.BlockSize(full), runtime.GOMAXPROCS(0))
 	var squads []*squad
 	for _, c := range cohorts {
@@ -157,6 +173,10 @@ func (r *Result) formSquads(full *brm.Objective, n *datasets.Neighbours, p *part
 			s := &squad{Team: sgda.NewTeam(job, runs, kernel.Best()), outcomes: outcomes, step: p.Step}
 			for i := 0; resumed && i < len(outcomes); i++ {
 				s.Restore(i, brm.Point(outcomes[i].Final), outcomes[i].Hits)
+				if len(moments) > 0 {
+					s.RestoreMoments(i, moments[0])
+					moments = moments[1:]
+				}
 			}
 			squads = append(squads, s)
 			s.lead = squads[first]
@@ -175,11 +195,13 @@ func (r *Result) job(full *brm.Objective, n *datasets.Neighbours, size, repeat i
 			scored++
 		}
 	}
-	return &sgda.Job{
+	job := &sgda.Job{
 		Objective: objective, Rows: rows, Start: r.start(full, n.Training, repeat),
 		Batch: o.Batch, Schedule: o.schedule(), DualRatio: o.DualRatio, RowWeight: float64(size) / float64(scored),
 		NewStream: func() sgda.Stream { return sgda.NewStream(o.Sampling, size, o.Seed, repeat) },
 	}
+	job.Adam = r.adam(job)
+	return job
 }
 
 // teamSize returns the number of runs in a team. Large teams share more of their
@@ -207,7 +229,7 @@ func (r *Result) diverged(step int64) error {
 	o := r.Options
 	remedy := fmt.Sprintf("take smaller steps (the first, train.c1/train.c2, was %.3g: lower train.c1, or leave both auto), "+
 		"or raise train.dual_ratio above %.3g", o.C1/o.C2, o.DualRatio)
-	if o.DualRatio < 4 {
+	if o.Solver == "sgda" && o.DualRatio < 4 {
 		remedy = fmt.Sprintf("set train.dual_ratio to auto or to at least 4 (it was %.3g, and SGDA diverges when ζ lags behind Q); "+
 			"if that is not enough, lower train.c1", o.DualRatio)
 	}

@@ -32,7 +32,8 @@ type Options struct {
 	// Loss is "target", or "paper" for eq. 3, which assumes that the reward is
 	// a function of the state and action.
 	Loss string `json:"loss"`
-	// Solver is "sgda" or "exact".
+	// Solver is "sgda", "exact" or "adam". The paper's theorems on SGDA do not
+	// cover Adam, whose steps the schedule and DualRatio size in the same way.
 	Solver string `json:"solver"`
 	// MinCount leaves pairs seen fewer times out of a tabular V and policy.
 	// With 0, even unseen pairs stay in.
@@ -97,7 +98,7 @@ func (o Options) Validate() error {
 		oneOf("model", cmp.Or(o.Model, "auto"), "auto", "tabular", "linear", "mlp"),
 		oneOf("dual_model", cmp.Or(o.DualModel, "auto"), "auto", "tabular", "linear", "mlp"),
 		oneOf("loss", o.Loss, "target", "paper"),
-		oneOf("solver", o.Solver, "sgda", "exact"),
+		oneOf("solver", o.Solver, "sgda", "exact", "adam"),
 		oneOf("schedule", o.Schedule, "harmonic", "constant", "power"),
 		oneOf("sampling", o.Sampling, "uniform", "without-replacement", "reshuffle"),
 		require(o.Discount >= 0 && o.Discount < 1, "discount", o.Discount, "a number in [0, 1), such as 0.9"),
@@ -114,7 +115,7 @@ func (o Options) Validate() error {
 		require(positive(o.Budget), "budget", o.Budget, "a positive number"),
 		require(o.Features == "" || isLinearOrAuto(o.Model), "model", o.Model+" with train.features", "linear"),
 		require(o.DualFeatures == "" || isLinearOrAuto(o.DualModel), "dual_model", o.DualModel+" with train.dual_features", "linear"),
-		require(o.Solver != "exact" || (o.Model != "mlp" && o.DualModel != "mlp"), "solver", "exact for a network", "sgda"),
+		require(o.Solver != "exact" || (o.Model != "mlp" && o.DualModel != "mlp"), "solver", "exact for a network", "sgda or adam"),
 	)
 }
 

@@ -30,7 +30,11 @@ func TestStoredRunsMatchThePlainAlgorithm(t *testing.T) {
 			if outcome.Neighbour != Base {
 				run = sgda.Run(n.Of(outcome.Size, outcome.Repeat)[outcome.Neighbour])
 			}
-			want := sgda.Plain(r.job(objective, n, outcome.Size, outcome.Repeat), run, r.Options.Steps)
+			plain := sgda.Plain
+			if r.Options.Solver == "adam" {
+				plain = sgda.PlainAdam
+			}
+			want := plain(r.job(objective, n, outcome.Size, outcome.Repeat), run, r.Options.Steps)
 			got := slices.Concat(outcome.Final.W, outcome.Final.V)
 			for i, parameter := range slices.Concat(want.W, want.V) {
 				largest = max(largest, math.Abs(got[i]-parameter))
@@ -47,8 +51,10 @@ func TestStoredRunsMatchThePlainAlgorithm(t *testing.T) {
 		no.Count, no.Unit, no.Repeats = 2, "episode", 2
 		o.Model, o.Hidden, o.Steps, o.MinCount = model, []int{9, 6}, 300, 4
 		n := must(datasets.BuildNeighbours(table, no))
-		must(Run(t.Context(), table, n, o, dir))
-		compare(table, n, dir)
+		for _, o.Solver = range []string{"sgda", "adam"} {
+			must(Run(t.Context(), table, n, o, dir))
+			compare(table, n, dir)
+		}
 	}
 	t.Logf("largest difference %.1g", largest)
 	if !(largest <= 1e-9) {

@@ -69,21 +69,26 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 	var rule stepRule
 	automatic := o.Steps == 0 || o.C1 == 0 || o.C2 == 0 || o.DualRatio == 0
 	if automatic {
+		measure := r.measure
+		if o.Solver == "adam" {
+			measure = r.measureForAdam
+		}
 		var err error
-		if rule, err = r.measure(ctx, objective.On(n.Training, nil), r.start(objective, n.Training, 0), len(n.Training)); err != nil {
+		if rule, err = measure(ctx, objective.On(n.Training, nil), r.start(objective, n.Training, 0), n.Training); err != nil {
 			return nil, err
 		}
 	}
 	budget := o.Budget * unitBudget
-	stepCost := float64(o.Batch) * rowCost(objective, n.Training)
+	stepCost := r.stepCost(objective, n.Training)
 	cohorts, blocks := cohortsWithin(n, budget, stepCost*cmp.Or(float64(o.Steps), rule.wanted), sgda.BlockSize(objective))
 	if o.Steps == 0 {
 		affordable := budget / (stepCost * float64(blocks))
 		o.Steps, r.CutByBudget = roundDown(min(rule.wanted, affordable, maxSteps)), affordable < rule.wanted
 	}
 	steps := float64(o.Steps)
-	first := rule.first
-	if o.Schedule == "constant" && !brm.IsNetwork(objective.Q) {
+	// Curvature foretells the progress of plain steps on a table or a linear model only.
+	first, foreseeable := rule.first, o.Solver == "sgda" && !brm.IsNetwork(objective.Q)
+	if o.Schedule == "constant" && foreseeable {
 		// A constant step leaves noise in proportion to it: take the smallest
 		// that still shrinks the slowest error by e⁷.
 		first = min(first, 7/(rule.flattest*steps))
@@ -96,7 +101,7 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 	}
 	o.C1 = cmp.Or(o.C1, first*o.C2)
 
-	if travel := o.schedule().Sum(o.Steps); automatic && rule.flattest*travel < 2 && !brm.IsNetwork(objective.Q) {
+	if travel := o.schedule().Sum(o.Steps); automatic && rule.flattest*travel < 2 && foreseeable {
 		remedy := r.MoreTraining()
 		if rule.risk.HasExactSolver() {
 			remedy += ", or set train.solver to exact"

@@ -101,6 +101,10 @@ func (r *Result) Summary() string {
 	if o.Solver == "exact" {
 		return what + " exact solves"
 	}
-	return fmt.Sprintf("%s coupled runs of %d steps, batch %d, %s step from %.3g, dual ratio %.3g",
-		what, o.Steps, o.Batch, o.Schedule, o.C1/o.C2, o.DualRatio)
+	steps := "steps"
+	if o.Solver == "adam" {
+		steps = "Adam steps"
+	}
+	return fmt.Sprintf("%s coupled runs of %d %s, batch %d, %s step from %.3g, dual ratio %.3g",
+		what, o.Steps, steps, o.Batch, o.Schedule, o.C1/o.C2, o.DualRatio)
 }

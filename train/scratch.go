@@ -27,6 +27,8 @@ type part struct {
 	Step int64
 	// Outcomes follow Runs, with Final as of Step. They are nil before the start.
 	Outcomes []Outcome
+	// Moments follow Runs too. They hold Adam's state while there are steps to go.
+	Moments [][]float64
 	// Path is that of run 0, if it is among Runs.
 	Path []Point
 }

@@ -105,6 +105,9 @@ func (r *Result) claim(p part, wanted []bool) (claimed part, count int) {
 		if claimed.Runs = append(claimed.Runs, run); p.Outcomes != nil {
 			claimed.Outcomes = append(claimed.Outcomes, p.Outcomes[i])
 		}
+		if p.Moments != nil {
+			claimed.Moments = append(claimed.Moments, p.Moments[i])
+		}
 	}
 	if needed[0] {
 		claimed.Path = p.Path

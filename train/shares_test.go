@@ -25,10 +25,13 @@ func sharedWork(t *testing.T, test func(t *testing.T, train trainer, o Options, 
 		return fitShare(ctx, table, n, o, shard)
 	}
 	for name, change := range map[string]func(*Options){
-		"tabular": func(*Options) {},
-		"linear":  func(o *Options) { o.Model, o.Sampling = "linear", "reshuffle" },
-		"mlp":     func(o *Options) { o.Model, o.Hidden, o.Steps = "mlp", []int{5}, 40 },
-		"exact":   func(o *Options) { o.Solver = "exact" },
+		"tabular":      func(*Options) {},
+		"linear":       func(o *Options) { o.Model, o.Sampling = "linear", "reshuffle" },
+		"mlp":          func(o *Options) { o.Model, o.Hidden, o.Steps = "mlp", []int{5}, 40 },
+		"tabular adam": func(o *Options) { o.Solver = "adam" },
+		"linear adam":  func(o *Options) { o.Solver, o.Model = "adam", "linear" },
+		"mlp adam":     func(o *Options) { o.Solver, o.Model, o.Hidden, o.Steps = "adam", "mlp", []int{5}, 40 },
+		"exact":        func(o *Options) { o.Solver = "exact" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := DefaultOptions()

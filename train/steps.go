@@ -25,8 +25,8 @@ type stepRule struct {
 }
 
 // measure settles the dual ratio and returns the step rule.
-func (r *Result) measure(ctx context.Context, risk *brm.Risk, start brm.Point, n int) (stepRule, error) {
-	o := &r.Options
+func (r *Result) measure(ctx context.Context, risk *brm.Risk, start brm.Point, rows []int32) (stepRule, error) {
+	o, n := &r.Options, len(rows)
 	if o.DualRatio == 0 {
 		// ζ must keep ahead of Q, or the descent on Q chases a stale maximum and diverges.
 		q, zeta := risk.GramNorms(start)

@@ -130,10 +130,14 @@ func (b *batch) countsFor(e entry, run int) bool {
 func (j *Job) loss(step int64) kernel.Loss {
 	o := j.Objective
 	_, zetaWeight := o.DualForm()
-	size := 2 * j.Schedule.At(step) * j.RowWeight / float64(j.Batch)
+	size, dualRatio := j.Schedule.At(step), j.DualRatio
+	if j.Adam != nil {
+		size, dualRatio = 1, 1 // Adam wants the bare gradient
+	}
+	size = 2 * size * j.RowWeight / float64(j.Batch)
 	return kernel.Loss{
 		Discount: o.Discount, Temperature: o.Temperature, ZetaWeight: zetaWeight,
-		QStep: size, NextStep: -size * o.Discount, ZetaStep: size * j.DualRatio * zetaWeight,
+		QStep: size, NextStep: -size * o.Discount, ZetaStep: size * dualRatio * zetaWeight,
 	}
 }
 

@@ -1,7 +1,7 @@
 // Package sgda runs minibatch stochastic gradient descent-ascent on a dataset
 // and its neighbours, coupled by one start and one stream of minibatches.
 //
-// [Plain] is the algorithm on one page. The teams that [NewTeam] returns do the
+// [Plain] is the algorithm on one page, and [PlainAdam] its variant. The teams that [NewTeam] returns do the
 // same arithmetic fast, and are tested against it.
 package sgda
 
@@ -43,6 +43,8 @@ type Job struct {
 	Batch     int
 	Schedule  Schedule
 	DualRatio float64
+	// Adam, if set, takes the place of plain steps.
+	Adam *Adam
 	// RowWeight is len(Rows) over the number of scored rows. It keeps the
 	// minibatch gradient unbiased when masked rows add nothing.
 	RowWeight float64
@@ -77,6 +79,10 @@ type Team interface {
 	Hits() []int64
 	// Restore puts a run back to what Point and Hits gave at an earlier time.
 	Restore(run int, point brm.Point, hits int64)
+	// Moments returns a copy of one run's Adam state, in the team's own layout, or nil.
+	Moments(run int) []float64
+	// RestoreMoments puts that back, after Restore.
+	RestoreMoments(run int, moments []float64)
 }
 
 // Distance holds ‖w − w′‖ and ‖v − v′‖.

@@ -26,7 +26,12 @@ type laneTeam struct {
 	changes                       []kernel.Change
 }
 
-type laneBlock struct{ w, v []kernel.Vector }
+type laneBlock struct {
+	w, v []kernel.Vector
+	// A step's changes are added to sinkW and sinkV, which without Adam are w and v.
+	sinkW, sinkV []kernel.Vector
+	adam         *adamState
+}
 
 // laneRows is a minibatch as the classes see it.
 type laneRows struct {
@@ -66,7 +71,12 @@ func newLaneTeam(job *Job, runs []Run, kernels *kernel.Set) *laneTeam {
 		}
 	}
 	for range (len(runs) + kernel.Lanes - 1) / kernel.Lanes {
-		t.blocks = append(t.blocks, laneBlock{broadcast(t.q, job.Start.W), broadcast(t.zeta, job.Start.V)})
+		w, v := broadcast(t.q, job.Start.W), broadcast(t.zeta, job.Start.V)
+		block := laneBlock{w: w, v: v, sinkW: w, sinkV: v}
+		if job.Adam != nil {
+			block.useAdam()
+		}
+		t.blocks = append(t.blocks, block)
 	}
 	return t
 }
@@ -90,6 +100,9 @@ func (t *laneTeam) Advance(from, to int64) {
 		t.prefetchBlock(0)
 		for i := range t.blocks {
 			t.update(i)
+			if adam := t.blocks[i].adam; adam != nil {
+				adam.step(t.Job, step)
+			}
 		}
 	}
 }
@@ -149,7 +162,7 @@ func (t *laneTeam) groupByAction() {
 
 // update takes one step in one block.
 func (t *laneTeam) update(number int) {
-	k, block, rows := t.kernels, t.blocks[number], t.rows.rows
+	k, block, rows := t.kernels, &t.blocks[number], t.rows.rows
 	t.prefetchPart(2*number, 2*len(t.blocks))
 	q, zeta := t.q.forward(block.w), t.zeta.forward(block.v)
 
@@ -168,10 +181,10 @@ func (t *laneTeam) update(number int) {
 		}
 	}
 
-	k.Scatter(t.q.sink(block.w), t.zeta.sink(block.v), t.weights, t.changes, rows)
+	k.Scatter(t.q.sink(block.sinkW), t.zeta.sink(block.sinkV), t.weights, t.changes, rows)
 	t.prefetchPart(2*number+1, 2*len(t.blocks))
-	t.q.backward(block.w)
-	t.zeta.backward(block.v)
+	t.q.backward(block.sinkW)
+	t.zeta.backward(block.sinkV)
 }
 
 func (t *laneTeam) prefetchBlock(number int) {

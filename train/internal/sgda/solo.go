@@ -22,6 +22,7 @@ type soloTeam struct {
 type soloRun struct {
 	*batch
 	q, zeta soloClass
+	adam    *adamState
 	rows    []int32
 	// states are a chunk's states, then those next states whose V′ depends on Q.
 	states               []class.State
@@ -38,6 +39,8 @@ type soloClass interface {
 	backward(states []class.State)
 	// commit applies the changes noted since the last commit.
 	commit()
+	// handOver leaves it to Adam to apply and clear the changes before each commit.
+	handOver() []tensor
 	parameters() []float64
 }
 
@@ -67,6 +70,9 @@ func (t *soloTeam) Restore(run int, point brm.Point, hits int64) {
 		}
 	}
 	r.q, r.zeta, r.hits[0] = newClass(r.Objective.Q, point.W, 2*chunkRows), newClass(r.Objective.Zeta, point.V, chunkRows), hits
+	if r.Adam != nil {
+		r.adam = newAdamState(r.q.handOver(), r.zeta.handOver())
+	}
 }
 
 func (t *soloTeam) Advance(from, to int64) {
@@ -89,6 +95,9 @@ func (t *soloTeam) Advance(from, to int64) {
 					r.prefetch(r.upcoming)
 				}
 				r.learn(chunk, &loss)
+			}
+			if r.adam != nil {
+				r.adam.step(r.Job, step)
 			}
 			r.q.commit()
 			r.zeta.commit()

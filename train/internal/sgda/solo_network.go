@@ -14,6 +14,8 @@ type soloNetwork struct {
 	layers  []soloLayer
 	zeros   kernel.Matrix
 	pending bool // the layers' updated weights hold changes
+	// handedOver says that the updated weights hold the changes alone, for Adam.
+	handedOver bool
 }
 
 // soloLayer keeps its weights as [input][output], with the biases as a last row
@@ -100,7 +102,7 @@ func (n *soloNetwork) backward(states []class.State) {
 	for i := range slices.Backward(n.layers) {
 		l := &n.layers[i]
 		start := l.weights
-		if n.pending {
+		if n.pending || n.handedOver {
 			start = l.updated
 		}
 		n.kernels.Product(l.updated, start, l.inputs.Transposed(), l.changes, l.In+1, l.columns, rows)
@@ -114,6 +116,10 @@ func (n *soloNetwork) backward(states []class.State) {
 }
 
 func (n *soloNetwork) commit() {
+	if n.handedOver {
+		n.transpose()
+		return
+	}
 	if !n.pending {
 		return
 	}

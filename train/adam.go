@@ -1,0 +1,66 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"ballast/train/internal/brm"
+	"ballast/train/internal/class"
+	"ballast/train/internal/sgda"
+)
+
+const (
+	// Adam's first step changes Q by about this share of its expected spread.
+	adamShare = 0.01
+	// ζ moves this many times as fast as Q.
+	adamLead = 4
+	// The mean squared gradient remembers at least this many passes over the data.
+	// Were it to forget a rare pair between two draws, each draw would be scaled by
+	// its own size, and Q there would tend to a median in place of the mean.
+	adamPasses = 4
+)
+
+// adamUnits returns the changes of every weight of Q, and of ζ, that move the
+// function by about the expected spread of Q. Adam moves each weight by about its
+// step size whatever the gradient, so its steps are measured in these.
+func (r *Result) adamUnits(o *brm.Objective, start brm.Point, rows []int32) (q, zeta float64) {
+	unit := func(c class.Class, p []float64) float64 {
+		evaluator, sample, squares := c.Evaluator(), brm.Spread(rows, 1000), 0.0
+		for _, row := range sample {
+			evaluator.Forward(p, class.At(o.Table, row))
+			_, basis := evaluator.Basis(int(o.Table.Action[row]))
+			squares += class.Dot(basis, basis)
+		}
+		if squares == 0 {
+			return r.design.OutputScale
+		}
+		return r.design.OutputScale / math.Sqrt(squares/float64(len(sample)))
+	}
+	return unit(o.Q, start.W), unit(o.Zeta, start.V)
+}
+
+// measureForAdam settles the dual ratio and returns the step rule. Adam is given
+// as many steps as SGDA would want.
+func (r *Result) measureForAdam(ctx context.Context, risk *brm.Risk, start brm.Point, rows []int32) (stepRule, error) {
+	plain := *r
+	plain.Options.DualRatio = 0
+	rule, err := plain.measure(ctx, risk, start, rows)
+	q, zeta := r.adamUnits(risk.Objective, start, rows)
+	r.Options.DualRatio = cmp.Or(r.Options.DualRatio, adamLead*zeta/q)
+	return stepRule{first: adamShare * q, wanted: rule.wanted}, err
+}
+
+// adam returns Adam's constants for a job, or nil for SGDA.
+func (r *Result) adam(job *sgda.Job) *sgda.Adam {
+	if r.Options.Solver != "adam" {
+		return nil
+	}
+	// A gradient is of the order of spread²/unit, so ε follows the unit of reward.
+	q, zeta := r.adamUnits(job.Objective, job.Start, job.Rows)
+	epsilon := 1e-8 * r.design.OutputScale * r.design.OutputScale
+	return &sgda.Adam{
+		Beta1: 0.9, Beta2: 1 - min(0.001, float64(job.Batch)/float64(adamPasses*len(job.Rows))),
+		EpsilonW: epsilon / q, EpsilonV: epsilon / zeta,
+	}
+}
