@@ -53,9 +53,9 @@ func (t Trend) Save(dir, name string) error {
 	for _, i := range slices.Compact([]int{0, count / 2, count - 1}) {
 		x.Marks = append(x.Marks, chart.Mark{At: float64(t.Entries[i]), Label: fmt.Sprintf("%d (%s)", t.Entries[i], t.Times[i].UTC().Format("2 Jan 06"))})
 	}
-	var grid chart.Grid
+	grid := chart.Grid{Abreast: 2}
 	for _, panel := range t.Panels {
-		grid = append(grid, chart.Panel{Title: typeset.Label(panel.Name), Chart: panel.curves(t.Entries, x)})
+		grid.Panels = append(grid.Panels, chart.Panel{Title: typeset.Label(panel.Name), Chart: panel.curves(t.Entries, x)})
 	}
 	return chart.Save(grid, page.FigureWidth(1), dir, name)
 }

@@ -109,7 +109,7 @@ func TestAverageSGMFallsAsTheRootOfN(t *testing.T) {
 			}
 			sgm = append(sgm, m.SGM)
 		}
-		slope := *Slope(sizes, sgm).Value
+		slope := *sizeSlope(sizes, sgm).Value
 		if t.Log(name, slope); math.Abs(slope+0.5) > 0.1 {
 			t.Errorf("%s: slope %v", name, slope)
 		}

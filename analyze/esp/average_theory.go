@@ -158,7 +158,7 @@ func (a averageAnalysis) judge(ctx context.Context, plugIn, regularised []float6
 		a.set("true_policy_loss", loss.Regularised) // the last size is the full one
 		a.set("true_plug_in_loss", loss.PlugIn)
 	}
-	a.set("policy_loss_slope", Slope(a.Training.Samples.Sizes, measured))
+	a.set("policy_loss_slope", sizeSlope(a.Training.Samples.Sizes, measured))
 	return nil
 }
 
@@ -182,7 +182,7 @@ func (a averageAnalysis) policyLoss(ctx context.Context, n int, best float64) (P
 	})
 	note := fmt.Sprintf(" policy's mean loss against the best with the kept pairs, over %d datasets of %d samples from the known model.", count, n)
 	return PolicyLoss{
-		N: n, Regularised: positiveMean(losses[0], "The regularised"+note), PlugIn: positiveMean(losses[1], "The plug-in"+note),
+		N: n, Regularised: analyze.Mean(losses[0], "The regularised"+note), PlugIn: analyze.Mean(losses[1], "The plug-in"+note),
 		Bound: a.lossBound(a.wgmBound(n), "").Value,
 	}, err
 }

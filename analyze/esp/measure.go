@@ -3,7 +3,6 @@ package esp
 import (
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -52,15 +51,15 @@ func Measure(ctx context.Context, p saddle.Problem, truth saddle.Population, n i
 			return fmt.Errorf("solving a drawn dataset of %d samples: %w", n, err)
 		}
 		dx, dy := normX.Distance(solution.X, best.X), normY.Distance(solution.Y, best.Y)
-		m.Solutions[i], gaps[i], squares[i] = solution.Point, p.Gap(truth.Mean, solution.Point), dx*dx+dy*dy
+		m.Solutions[i], gaps[i], squares[i] = solution.Point, max(p.Gap(truth.Mean, solution.Point), 0), dx*dx+dy*dy
 		return nil
 	})
 	if err != nil {
 		return m, err
 	}
 	over := fmt.Sprintf("over %d datasets of %d samples from the known model.", count, n)
-	m.SGM = positiveMean(gaps, "The mean true duality gap, "+over)
-	m.SquaredDistance = positiveMean(squares, "The mean squared distance from the true saddle point, "+over)
+	m.SGM = analyze.Mean(gaps, "The mean true duality gap, "+over)
+	m.SquaredDistance = analyze.Mean(squares, "The mean squared distance from the true saddle point, "+over)
 	if mu := p.Moduli(truth.Mean, saddle.Pair{}); !(mu.X > 0 && mu.Y > 0) && m.SquaredDistance.Value != nil {
 		m.SquaredDistance.Note += " If the model has several saddle points, this is the distance from one of them, and need not shrink."
 	}
@@ -75,34 +74,15 @@ func Measure(ctx context.Context, p saddle.Problem, truth saddle.Population, n i
 	return m, nil
 }
 
-// positiveMean estimates the mean of a measure that is never negative. The
-// interval is formed on the log scale, since such measures are skewed.
-func positiveMean(values []float64, note string) analyze.Quantity {
-	if len(values) < 2 {
-		return analyze.Estimate.Missing("One value gives no interval.")
-	}
-	mean, standardError := moments.MeanAndError(values)
-	if mean <= 0 {
-		return analyze.Estimated(0, 0, 0, note+" Every value was 0; a rarer draw might not be.")
-	}
-	factor := math.Exp(moments.TQuantile(len(values)-1) * standardError / mean)
-	return analyze.Estimated(mean, mean/factor, mean*factor, note)
-}
-
-// Slope fits the log of a measure against log n, from independent estimates.
-func Slope(sizes []int, measured []analyze.Quantity) analyze.Quantity {
-	var x, y, relativeErrors []float64
-	for i, q := range measured {
-		if q.Value == nil || *q.Value <= 0 {
-			return analyze.Estimate.Missing("The measure is zero or missing at some size, so it has no slope.")
-		}
-		x, y = append(x, float64(sizes[i])), append(y, *q.Value)
-		relativeErrors = append(relativeErrors, math.Log(*q.High / *q.Value)/normalQuantile)
-	}
-	if len(x) < 2 {
+// sizeSlope fits the log of a measure against log n.
+func sizeSlope(sizes []int, measured []analyze.Quantity) analyze.Quantity {
+	if len(sizes) < 2 {
 		return analyze.Estimate.Missing("A slope needs two sizes. Set neighbours.sizes, or log more.")
 	}
-	slope, standardError := moments.LogSlope(x, y, relativeErrors)
-	return analyze.Estimated(slope, slope-normalQuantile*standardError, slope+normalQuantile*standardError,
-		fmt.Sprintf("The slope of its logarithm in log n, over %d sizes.", len(x)))
+	x := make([]float64, len(sizes))
+	for i, size := range sizes {
+		x[i] = float64(size)
+	}
+	fitted, _ := analyze.PowerLaw(x, measured)
+	return fitted
 }

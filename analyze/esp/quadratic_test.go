@@ -81,8 +81,9 @@ func TestQuadraticMeasuresFallAsPredictedAndStayUnderTheirBounds(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		sizes, measured := []int{100, 400, 1600, 6400}, map[string][]analyze.Quantity{}
-		for _, n := range sizes {
+		sizes, measured := []float64{100, 400, 1600, 6400}, map[string][]analyze.Quantity{}
+		for _, size := range sizes {
+			n := int(size)
 			weights, b := bed.Bounds(n)
 			m, err := esp.Measure(t.Context(), bed.Quadratic, bed.Population, n, weights, 300, 1)
 			if err != nil {
@@ -98,7 +99,8 @@ func TestQuadraticMeasuresFallAsPredictedAndStayUnderTheirBounds(t *testing.T) {
 			measured["d2"] = append(measured["d2"], m.SquaredDistance)
 		}
 		for measure, values := range measured {
-			slope := *esp.Slope(sizes, values).Value
+			fitted, _ := analyze.PowerLaw(sizes, values)
+			slope := *fitted.Value
 			t.Logf("%s: %s has slope %.3f", name, measure, slope)
 			if c.curvature > 0 && math.Abs(slope+1) > 0.1 {
 				t.Errorf("%s: %s has slope %.3f, want -1", name, measure, slope)

@@ -149,7 +149,7 @@ func (a *analysis) generalization(ctx context.Context, scale float64, bounds fun
 	}
 	for name, measured := range map[string][]analyze.Quantity{"wgm": wgm, "sgm": sgm, "squared_distance": squares} {
 		a.set("true_"+name, measured[len(measured)-1])
-		a.set(name+"_slope", Slope(sizes, measured))
+		a.set(name+"_slope", sizeSlope(sizes, measured))
 	}
 	return nil
 }

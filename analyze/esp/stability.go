@@ -33,17 +33,17 @@ func (a *analysis) stability() {
 			}
 		}
 		point.Lemma, point.Sharp = point.Lemma/float64(len(distances)), point.Sharp/float64(len(distances))
-		point.Distance = positiveMean(distances, fmt.Sprintf("The mean of √(mx‖Δx‖² + my‖Δy‖²) over %d neighbours, each with one whole sample replaced, "+
+		point.Distance = analyze.Mean(distances, fmt.Sprintf("The mean of √(mx‖Δx‖² + my‖Δy‖²) over %d neighbours, each with one whole sample replaced, "+
 			"in the scaled problem; m is each player's modulus. The interval is for this log.", len(distances)))
 		a.results.Stability, measured = append(a.results.Stability, point), append(measured, point.Distance)
 
 		// The last size is the full one.
 		a.set("stability", point.Distance)
-		a.set("stability_unweighted", positiveMean(plain, "The mean of ‖Δx‖ + ‖Δy‖ over the same neighbours, each player in its own norm."))
+		a.set("stability_unweighted", analyze.Mean(plain, "The mean of ‖Δx‖ + ‖Δy‖ over the same neighbours, each player in its own norm."))
 		a.set("stability_bound", analyze.Paper.Of(point.Lemma, "The right side of Lemma 2, which is Lemma 1 with a regulariser, averaged over the same neighbours."))
 		a.set("stability_bound_sharp", analyze.Exact.Of(point.Sharp, "A bound on the same from the difference of the two samples' gradients, which needs no second solve."))
 	}
-	a.set("stability_slope", Slope(a.Training.Samples.Sizes, measured))
+	a.set("stability_slope", sizeSlope(a.Training.Samples.Sizes, measured))
 	a.set("lemma_ratio", analyze.Exact.Of(largestRatio, fmt.Sprintf(
 		"The largest distance over its bound from Lemma 2, among all %d neighbours. The lemma says that it is at most 1.", len(a.results.Moves))))
 	if a.Training.Samples.Whole() == 1 {

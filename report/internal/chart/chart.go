@@ -47,11 +47,13 @@ var (
 // lineHeight is the room for one line of a legend or a remark.
 const lineHeight vg.Length = 11
 
+// Margin surrounds a chart that is saved alone.
+const Margin = 4
+
 // Save writes a chart alone into dir, as name.pdf and name.png.
 func Save(chart Chart, width vg.Length, dir, name string) error {
-	const margin = 4
 	height := chart.Height(width)
-	area := canvas.Box(margin, margin+height, width, height)
+	area := canvas.Box(Margin, Margin+height, width, height)
 	for _, file := range []struct {
 		extension string
 		surface   interface {
@@ -59,8 +61,8 @@ func Save(chart Chart, width vg.Length, dir, name string) error {
 			Write(io.Writer) error
 		}
 	}{
-		{".pdf", canvas.NewPDF(name, width+2*margin, height+2*margin)},
-		{".png", canvas.NewPNG(width+2*margin, height+2*margin)},
+		{".pdf", canvas.NewPDF(name, width+2*Margin, height+2*Margin)},
+		{".png", canvas.NewPNG(width+2*Margin, height+2*Margin)},
 	} {
 		chart.Draw(draw.Canvas{Canvas: file.surface, Rectangle: area})
 		if err := store.WriteFile(filepath.Join(dir, name+file.extension), file.surface.Write); err != nil {

@@ -53,6 +53,8 @@ type Series struct {
 	Marker Marker
 	// Scattered leaves the line out, for points that have no order.
 	Scattered bool
+	// Low and High, if set, give each point an error bar.
+	Low, High []float64
 }
 
 // Band shades the range from Low to High at each X.
@@ -89,16 +91,20 @@ func (c Curves) layOut() curvesLayout {
 	l := curvesLayout{Curves: c, x: newScale(!c.X.Linear), y: newScale(!c.Y.Linear)}
 	l.frame.remarks = slices.Clone(c.Remarks)
 	var leftOff []string
+	cut := false
 	for _, s := range c.Series {
 		shown := 0
 		for i := range s.X {
 			if l.shows(s.X[i], s.Y[i]) {
 				l.x.include(s.X[i])
 				l.y.include(s.Y[i])
-				shown++
+				if shown++; s.Low != nil {
+					l.y.include(s.Low[i], s.High[i])
+					cut = cut || l.y.shows(s.High[i]) && !l.y.shows(s.Low[i])
+				}
 			}
 		}
-		if shown > 0 {
+		if shown > 0 && s.Label != "" {
 			l.frame.keys = append(l.frame.keys, key{label: s.Label, pen: s.pen(), marker: s.Marker})
 		}
 		if shown < len(s.X) {
@@ -106,12 +112,11 @@ func (c Curves) layOut() curvesLayout {
 		}
 	}
 	if len(leftOff) > 0 {
-		l.remark("Points at or below zero are left off: " + strings.Join(leftOff, ", ") + ".")
+		l.remark("Points that are missing, or not positive on a log axis, are left off: " + strings.Join(leftOff, ", ") + ".")
 	}
 	if l.blank = l.y.empty(); l.blank {
 		return l
 	}
-	cut := false
 	for _, b := range c.Bands {
 		shown := false
 		for i := range b.X {
@@ -126,7 +131,7 @@ func (c Curves) layOut() curvesLayout {
 		}
 	}
 	if cut {
-		l.remark("A band that reaches zero runs to the lower edge.")
+		l.remark("An interval that reaches zero runs to the lower edge.")
 	}
 	for _, level := range c.Levels {
 		if !l.y.shows(level.Y) {
@@ -227,7 +232,10 @@ func (l curvesLayout) Plot(c draw.Canvas, p *plot.Plot) {
 			} else if marker == NoMarker {
 				marker = Circle // a lone point has no line to show it
 			}
-			for _, point := range points {
+			for k, point := range points {
+				if i := stretch[k]; s.Low != nil && l.y.shows(s.High[i]) {
+					canvas.Pen{Color: s.Color, Width: 0.7}.Line(c, point.X, c.Y(l.y.fraction(s.Low[i])), point.X, c.Y(l.y.fraction(s.High[i])))
+				}
 				marker.draw(c, point, s.Color, 1.9)
 			}
 		}

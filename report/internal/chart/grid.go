@@ -10,8 +10,11 @@ import (
 	"ballast/report/internal/typeset"
 )
 
-// Grid sets titled charts two abreast.
-type Grid []Panel
+// Grid sets titled charts in rows.
+type Grid struct {
+	Panels  []Panel
+	Abreast int
+}
 
 // Panel is a chart of a [Grid].
 type Panel struct {
@@ -24,9 +27,13 @@ const (
 	panelTitle vg.Length = 14
 )
 
-func rowHeight(row Grid, width vg.Length) (height vg.Length) {
+func (g Grid) panelWidth(width vg.Length) vg.Length {
+	return (width+panelGap)/vg.Length(g.Abreast) - panelGap
+}
+
+func (g Grid) rowHeight(row []Panel, width vg.Length) (height vg.Length) {
 	for _, panel := range row {
-		height = max(height, panel.Chart.Height((width-panelGap)/2))
+		height = max(height, panel.Chart.Height(g.panelWidth(width)))
 	}
 	return panelTitle + height
 }
@@ -34,17 +41,17 @@ func rowHeight(row Grid, width vg.Length) (height vg.Length) {
 // Height implements [Chart].
 func (g Grid) Height(width vg.Length) vg.Length {
 	height := -panelGap
-	for row := range slices.Chunk(g, 2) {
-		height += rowHeight(row, width) + panelGap
+	for row := range slices.Chunk(g.Panels, g.Abreast) {
+		height += g.rowHeight(row, width) + panelGap
 	}
 	return height
 }
 
 // Draw implements [Chart].
 func (g Grid) Draw(c draw.Canvas) {
-	top, width, squeeze := c.Max.Y, (c.Size().X-panelGap)/2, c.Size().Y/g.Height(c.Size().X)
-	for row := range slices.Chunk(g, 2) {
-		height := squeeze * rowHeight(row, c.Size().X)
+	top, width, squeeze := c.Max.Y, g.panelWidth(c.Size().X), c.Size().Y/g.Height(c.Size().X)
+	for row := range slices.Chunk(g.Panels, g.Abreast) {
+		height := squeeze * g.rowHeight(row, c.Size().X)
 		for i, panel := range row {
 			left := c.Min.X + vg.Length(i)*(width+panelGap)
 			write(c, groupText.Line(panel.Title).Shorten(width), left, top-lineHeight/2, typeset.Left)

@@ -46,35 +46,45 @@ func (s Style) Line(markup string) Line {
 		current.face = bold
 	}
 	var (
-		line     = Line{color: s.Color}
-		outer    []look
-		inItalic bool
-		buffer   sfnt.Buffer
+		line   = Line{color: s.Color}
+		outer  []look
+		buffer sfnt.Buffer
 	)
-	runes := []rune(markup)
+	parse(markup, func(sign rune) {
+		outer, current = append(outer, current), current.inside(sign)
+	}, func() {
+		current, outer = outer[len(outer)-1], outer[:len(outer)-1]
+	}, func(r rune, inItalic bool) {
+		shown := current
+		if inItalic && shown.face == regular {
+			shown.face = italic
+		}
+		line.glyphs = appendGlyph(line.glyphs, &buffer, shown, r)
+	})
+	return line
+}
+
+// parse reports each group's opening sign and end, and each character to show.
+func parse(markup string, open func(sign rune), end func(), show func(r rune, italic bool)) {
+	runes, depth, inItalic := []rune(markup), 0, false
 	for i := 0; i < len(runes); i++ {
 		r, more := runes[i], i+1 < len(runes)
 		switch {
 		case more && runes[i+1] == '{' && strings.ContainsRune("^_*", r):
-			outer = append(outer, current)
-			current = current.inside(r)
-			i++
-		case r == '}' && len(outer) > 0:
-			current, outer = outer[len(outer)-1], outer[:len(outer)-1]
+			open(r)
+			i, depth = i+1, depth+1
+		case r == '}' && depth > 0:
+			end()
+			depth--
 		case r == '$':
 			inItalic = !inItalic
 		default:
 			if r == '\\' && more {
 				i++
 			}
-			shown := current
-			if inItalic && shown.face == regular {
-				shown.face = italic
-			}
-			line.glyphs = appendGlyph(line.glyphs, &buffer, shown, runes[i])
+			show(runes[i], inItalic)
 		}
 	}
-	return line
 }
 
 // inside returns the look of a group that opens with the given sign.
