@@ -38,6 +38,15 @@ type Table struct {
 	// Propensity is the logging policy's probability of the action taken, or
 	// nil when the log has none.
 	Propensity []float64
+
+	// Masks holds the distinct sets of allowed actions, len(Actions) flags each.
+	// It and the next three are nil when the log has none. See [Table.Allowed].
+	Masks    []bool
+	Mask     []int32 // which of the Masks
+	NextMask []int32 // likewise, or -1 after a terminal transition
+	// MaskColumns are the flags as the log has them, in order. They may include
+	// actions that it never takes, which are not among the Actions.
+	MaskColumns []MaskColumn
 }
 
 // Feature is one component of a continuous state: a numeric column of the log,

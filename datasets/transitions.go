@@ -19,7 +19,7 @@ const (
 
 // The positions of the columns that every transitions file has. The propensity
 // follows if there is one, then a state and a next-state column for each
-// categorical part.
+// categorical part, then the masks.
 const (
 	episodeColumn = iota
 	stepColumn
@@ -41,6 +41,9 @@ type Layout struct {
 	Categories []string `json:"categories,omitempty"`
 	// Propensity is set when the logging policy's probabilities are known.
 	Propensity bool `json:"propensity,omitempty"`
+	// Mask lists the flags of a row's masks, if the log has any. Every action
+	// that a row takes must be among them.
+	Mask []MaskColumn `json:"mask,omitempty"`
 }
 
 func (l Layout) discrete() bool { return len(l.Features)+len(l.Categories) == 0 }
@@ -89,6 +92,7 @@ func (l Layout) schema() (*arrow.Schema, error) {
 			arrow.Field{Name: "state." + name, Type: text},
 			arrow.Field{Name: "next_state." + name, Type: text, Nullable: true})
 	}
+	fields = append(fields, l.maskFields()...)
 	encoded, err := json.Marshal(l)
 	if err != nil {
 		return nil, err

@@ -58,6 +58,7 @@ type tablePart struct {
 	from, to        int // rows
 	episodes        []string
 	actions, states labelNumbers
+	masks           labelNumbers
 }
 
 func (l *tableLoader) load(file *os.File) error {
@@ -96,6 +97,9 @@ func (l *tableLoader) load(file *os.File) error {
 		return err
 	}
 	l.joinParts(parts)
+	if l.table.HasMasks() {
+		l.joinMasks(parts)
+	}
 	return nil
 }
 
@@ -181,6 +185,9 @@ func (l *tableLoader) allocate() {
 	if l.layout.Propensity {
 		t.Propensity = make([]float64, n)
 	}
+	if len(l.layout.Mask) > 0 {
+		t.Mask, t.NextMask = make([]int32, n), make([]int32, n)
+	}
 }
 
 func (l *tableLoader) copyBatch(part *tablePart, batch arrow.Record) {
@@ -201,6 +208,9 @@ func (l *tableLoader) copyBatch(part *tablePart, batch arrow.Record) {
 		t.Episode[at+i] = int32(len(part.episodes) - 1)
 		t.Action[at+i] = part.actions.number(action.Value(i))
 		t.Terminal[at+i] = terminal.Value(i)
+	}
+	if t.HasMasks() {
+		l.copyMasks(part, at, batch)
 	}
 	if !l.layout.discrete() {
 		stateLabels, nextLabels := l.layout.labelColumns()

@@ -29,6 +29,9 @@ type Transition struct {
 	Next       Observation // may be left empty when Terminal is set
 	Terminal   bool
 	Propensity float64 // ignored unless the layout has propensities
+	// Mask and NextMask have a flag for each of the layout's Mask. NextMask is
+	// ignored when Terminal is set.
+	Mask, NextMask []bool
 }
 
 // TableWriter writes a transitions file a row at a time, in constant memory.
@@ -56,6 +59,7 @@ type tableBatch struct {
 	labels, nextLabels      []textBuffer
 	terminalBits, knownNext []byte
 	unknownNext             int
+	mask, nextMask          maskBuffer
 }
 
 // CreateTable starts a transitions file. It is complete once Close returns nil.
@@ -79,6 +83,7 @@ func CreateTable(path string, layout Layout) (*TableWriter, error) {
 		return &tableBatch{
 			labels: make([]textBuffer, len(labels)), nextLabels: make([]textBuffer, len(labels)),
 			terminalBits: make([]byte, batchRows/8), knownNext: make([]byte, batchRows/8),
+			mask: newMaskBuffer(len(layout.Mask), batchRows), nextMask: newMaskBuffer(len(layout.Mask), batchRows),
 		}
 	}
 	w := &TableWriter{
@@ -95,6 +100,14 @@ func (w *TableWriter) Append(t *Transition) error {
 	hasNext := w.fits(t.Next)
 	if !w.fits(t.State) || !hasNext && !t.Terminal {
 		return fmt.Errorf("episode %s, step %d: a state does not fit the table's layout", t.Episode, t.Step)
+	}
+	if flags := len(w.layout.Mask); flags > 0 {
+		if len(t.Mask) != flags || !t.Terminal && len(t.NextMask) != flags {
+			return fmt.Errorf("episode %s, step %d: a mask does not fit the table's layout", t.Episode, t.Step)
+		}
+		if w.mask.set(w.rows, t.Mask); !t.Terminal {
+			w.nextMask.set(w.rows, t.NextMask)
+		}
 	}
 	w.episode.add(t.Episode)
 	w.action.add(t.Action)
@@ -197,6 +210,10 @@ func (w *TableWriter) write(b *tableBatch) (err error) {
 		set(state[i], nil, b.labels[i].take()...)
 		set(next[i], nil, b.nextLabels[i].take()...)
 	}
+	if last := len(columns) - 1; len(w.layout.Mask) > 0 {
+		kind := w.schema.Field(last).Type
+		columns[last-1], columns[last] = b.mask.array(kind, b.rows), b.nextMask.array(kind, b.rows)
+	}
 	err = w.ipc.Write(array.NewRecord(w.schema, columns, int64(b.rows)))
 
 	b.rows, b.unknownNext = 0, 0
@@ -204,6 +221,8 @@ func (w *TableWriter) write(b *tableBatch) (err error) {
 	b.numbers, b.nextNumbers = b.numbers[:0], b.nextNumbers[:0]
 	clear(b.terminalBits)
 	clear(b.knownNext)
+	clear(b.mask.bits)
+	clear(b.nextMask.bits)
 	return err
 }
 
@@ -239,7 +258,7 @@ func (b *textBuffer) take() [][]byte {
 // WriteTable writes t as a transitions file. [ReadTable] gives it back, less
 // any label that no row uses.
 func WriteTable(path string, t *Table) error {
-	w, err := CreateTable(path, Layout{Features: t.Features, Propensity: t.Propensity != nil})
+	w, err := CreateTable(path, Layout{Features: t.Features, Propensity: t.Propensity != nil, Mask: t.maskColumns()})
 	if err != nil {
 		return err
 	}
@@ -253,6 +272,7 @@ func WriteTable(path string, t *Table) error {
 		row := Transition{
 			Episode: t.Episodes[t.Episode[i]], Step: t.Step[i], State: observation(i, t.State, t.Vector),
 			Action: t.Actions[t.Action[i]], Reward: t.Reward[i], Terminal: t.Terminal[i],
+			Mask: t.Allowed(int32(i)), NextMask: t.NextAllowed(int32(i)),
 		}
 		if !row.Terminal {
 			row.Next = observation(i, t.NextState, t.NextVector)

@@ -18,6 +18,10 @@ type Columns struct {
 	Terminal   string   `json:"terminal,omitempty"`
 	Truncated  string   `json:"truncated,omitempty"`
 	Propensity string   `json:"propensity,omitempty"`
+	// Mask flags the actions that were allowed: a list, or a column for each
+	// action. Without NextMask, the next mask is that of the episode's next row.
+	Mask     []string `json:"mask,omitempty"`
+	NextMask []string `json:"next_mask,omitempty"`
 }
 
 // Options say which logs to read and how. Start from [DefaultOptions].
@@ -44,6 +48,9 @@ type Options struct {
 	// when episodes span files, or "auto" to join an episode across files only
 	// where it plainly continues.
 	EpisodeScope string `json:"episode_scope"`
+	// MaskActions gives the action of each of the mask's flags, in order, where
+	// the log does not show it.
+	MaskActions []string `json:"mask_actions,omitempty"`
 	// Progress, if not nil, is told how many of the logs' bytes have been read.
 	// It starts again from 0 when the logs need another pass.
 	Progress func(done, total int64) `json:"-"`

@@ -21,6 +21,7 @@ type Settings struct {
 	Action, Reward                  string
 	NextState                       []string
 	Terminal, Truncated, Propensity string
+	Mask, NextMask                  []string
 }
 
 // Roles are the log's own column names; an empty one is absent.
