@@ -22,6 +22,8 @@ type Table struct {
 	States []string
 	// Features describe the components of a continuous state.
 	Features []Feature
+	// Reading is left empty by [ReadTable], for a caller that knows the log to set.
+	Reading Reading
 
 	Episode  []int32 // index into Episodes
 	Step     []int64

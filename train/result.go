@@ -9,6 +9,7 @@ import (
 	"ballast/datasets"
 	"ballast/datasets/store"
 	"ballast/train/internal/brm"
+	"ballast/train/policy"
 )
 
 const resultFormat = 1
@@ -109,6 +110,7 @@ func (r *Result) write(t *datasets.Table, n *datasets.Neighbours, dir string) er
 		store.WriteArrow(filepath.Join(dir, "path.arrow"), path.columns()...),
 		store.WriteJSON(filepath.Join(dir, "summary.json"), summaryFile{resultFormat, r, &r.design, features, dualFeatures}),
 		r.writePolicy(t, n.Training, filepath.Join(dir, "policy.csv")),
+		r.exportPolicy(t, n.Training, filepath.Join(dir, policy.File)),
 	)
 }
 
@@ -173,11 +175,11 @@ func (r *Result) writePolicy(t *datasets.Table, rows []int32, path string) error
 	}
 	counts := brm.CountPairs(t, rows)
 	lines := [][]string{{"state", "action", "q", "probability", "count", "masked"}}
-	q, policy := objective.Tabulate(r.Runs[0].Final.W)
+	q, probability := objective.Tabulate(r.Runs[0].Final.W)
 	for pair, count := range counts {
 		lines = append(lines, []string{
 			store.Text(t.States[pair/len(t.Actions)]), store.Text(t.Actions[pair%len(t.Actions)]),
-			store.Number(q[pair]), store.Number(policy[pair]), strconv.Itoa(count), strconv.FormatBool(objective.Masked(pair)),
+			store.Number(q[pair]), store.Number(probability[pair]), strconv.Itoa(count), strconv.FormatBool(objective.Masked(pair)),
 		})
 	}
 	return store.WriteCSV(path, lines)

@@ -1,0 +1,107 @@
+package train
+
+import (
+	"math"
+	"slices"
+
+	"ballast/datasets"
+	"ballast/train/internal/class"
+	"ballast/train/policy"
+)
+
+// Policy returns the soft policy of the full-size base run, which was trained on
+// the given rows, in a form that needs neither the table nor the result.
+func (r *Result) Policy(t *datasets.Table, rows []int32) (*policy.Policy, error) {
+	objective, err := r.Objective(t, rows)
+	if err != nil {
+		return nil, err
+	}
+	p := &policy.Policy{Kind: policy.Soft, Model: r.Options.Model, Temperature: r.Options.Temperature, Actions: t.Actions, Reading: t.Reading}
+	w := r.Runs[0].Final.W
+	if !t.Discrete() {
+		p.Features, p.Layers = r.scaledFeatures(t, rows), layersOf(objective.inner.Q, w)
+		return p, nil
+	}
+	p.States, p.Visits = slices.Clone(t.States), make([]int, len(t.States))
+	for _, row := range rows {
+		p.Visits[t.State[row]]++
+	}
+	q, _ := objective.Tabulate(w)
+	for row := range slices.Chunk(q, len(t.Actions)) {
+		p.Q = append(p.Q, row)
+	}
+	if r.design.features != nil {
+		addMappedStates(p, r.design.features, w)
+	}
+	return p, nil
+}
+
+// addMappedStates adds the states that the user's feature map has and the log lacks.
+func addMappedStates(p *policy.Policy, features *datasets.FeatureMap, w []float64) {
+	listed := make([]bool, len(features.States))
+	for _, state := range datasets.MatchLabels(p.States, features.States) {
+		listed[state] = true
+	}
+	actions := datasets.MatchLabels(p.Actions, features.Actions)
+	for state, label := range features.States {
+		if listed[state] {
+			continue
+		}
+		q := make([]float64, len(actions))
+		for a, action := range actions {
+			q[a] = class.Dot(w, features.Values[(state*len(features.Actions)+action)*features.Dim:])
+		}
+		p.States, p.Visits, p.Q = append(p.States, label), append(p.Visits, 0), append(p.Q, q)
+	}
+}
+
+func (r *Result) scaledFeatures(t *datasets.Table, rows []int32) []policy.Feature {
+	features, encoder := make([]policy.Feature, len(t.Features)), r.design.Encoder
+	for j, feature := range t.Features {
+		features[j] = policy.Feature{Feature: feature, Mean: encoder.Mean[j], Scale: encoder.Scale[j], Low: math.Inf(1), High: math.Inf(-1)}
+	}
+	for _, row := range rows {
+		for j, x := range class.At(t, row).Vector {
+			features[j].Low, features[j].High = min(features[j].Low, x), max(features[j].High, x)
+		}
+	}
+	return features
+}
+
+// layersOf writes a class on continuous states as plain layers.
+func layersOf(q class.Class, w []float64) (layers []policy.Layer) {
+	network, ok := q.(*class.Network)
+	if !ok {
+		var layer policy.Layer
+		_, width := q.Head()
+		for block := range slices.Chunk(w, width) {
+			layer.Weights, layer.Biases = append(layer.Weights, slices.Clone(block[:width-1])), append(layer.Biases, block[width-1])
+		}
+		return []policy.Layer{layer}
+	}
+	for i, place := range network.Layers {
+		scale := 1.0
+		if i == len(network.Layers)-1 {
+			scale = network.Scale
+		}
+		scaled := func(from, count int) []float64 {
+			values := make([]float64, count)
+			class.AddScaled(values, scale, w[from:from+count])
+			return values
+		}
+		layer := policy.Layer{Biases: scaled(place.Biases, place.Out)}
+		for j := range place.Out {
+			layer.Weights = append(layer.Weights, scaled(place.Weights+j*place.In, place.In))
+		}
+		layers = append(layers, layer)
+	}
+	return layers
+}
+
+func (r *Result) exportPolicy(t *datasets.Table, rows []int32, path string) error {
+	p, err := r.Policy(t, rows)
+	if err != nil {
+		return err
+	}
+	return p.Write(path)
+}
