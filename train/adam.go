@@ -48,7 +48,7 @@ func (r *Result) measureForAdam(ctx context.Context, risk *brm.Risk, start brm.P
 	rule, err := plain.measure(ctx, risk, start, rows)
 	q, zeta := r.adamUnits(risk.Objective, start, rows)
 	r.Options.DualRatio = cmp.Or(r.Options.DualRatio, adamLead*zeta/q)
-	return stepRule{first: adamShare * q, wanted: rule.wanted}, err
+	return stepRule{first: adamShare * q, wanted: rule.wanted, risk: risk, start: start}, err
 }
 
 // adam returns Adam's constants for a job, or nil for SGDA.

@@ -85,6 +85,9 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 		affordable := budget / (stepCost * float64(blocks))
 		o.Steps, r.CutByBudget = roundDown(min(rule.wanted, affordable, maxSteps)), affordable < rule.wanted
 	}
+	if r.CutByBudget {
+		r.shortenTheWay(ctx, &rule, n.Training)
+	}
 	steps := float64(o.Steps)
 	// Curvature foretells the progress of plain steps on a table or a linear model only.
 	first, foreseeable := rule.first, o.Solver == "sgda" && !brm.IsNetwork(objective.Q)

@@ -65,6 +65,32 @@ func (r *Result) measure(ctx context.Context, risk *brm.Risk, start brm.Point, r
 	return rule, nil
 }
 
+// shortenTheWay moves a table's start to the level of its optimum. The first
+// level is the logged policy's value; a better policy's lies above it along the
+// flattest direction, which a short run cannot travel. The move is a whole number
+// of quarters of Q's spread, so that one row hardly ever changes it.
+func (r *Result) shortenTheWay(ctx context.Context, rule *stepRule, rows []int32) {
+	risk := rule.risk
+	if risk.Mask == nil || !brm.IsTabular(risk.Zeta) || exactMultiplyAdd*risk.ExactWork() > unitBudget/10 {
+		return
+	}
+	optimum, err := risk.Minimize(ctx, rule.start)
+	if err != nil {
+		return
+	}
+	sum, pairs := 0.0, 0.0
+	for pair, q := range optimum.W {
+		if risk.Mask.AllowsPair(pair) {
+			sum, pairs = sum+q, pairs+1
+		}
+	}
+	unit := r.design.OutputScale / 4
+	move := unit * math.Round((sum/pairs-r.design.Level)/unit)
+	r.design.Level += move
+	r.design.DualLevel += move
+	rule.start = r.start(risk.Objective, rows, 0)
+}
+
 // delay returns c2. With steps to spare it is 2/(μη₀), which gives even the
 // flattest direction the best rate. A shorter run must trade the error left from
 // the start against the noise of its last steps:
