@@ -13,8 +13,8 @@ import (
 const (
 	// Adam's first step changes Q by about this share of its expected spread.
 	adamShare = 0.01
-	// ζ moves this many times as fast as Q.
-	adamLead = 4
+	// ζ moves this many times as fast as Q, but by at most this share in a step.
+	adamLead, adamDualShare = 4, 0.25
 	// The mean squared gradient remembers at least this many passes over the data.
 	// Were it to forget a rare pair between two draws, each draw would be scaled by
 	// its own size, and Q there would tend to a median in place of the mean.
@@ -47,8 +47,19 @@ func (r *Result) measureForAdam(ctx context.Context, risk *brm.Risk, start brm.P
 	plain.Options.DualRatio = 0
 	rule, err := plain.measure(ctx, risk, start, rows)
 	q, zeta := r.adamUnits(risk.Objective, start, rows)
-	r.Options.DualRatio = cmp.Or(r.Options.DualRatio, adamLead*zeta/q)
-	return stepRule{first: adamShare * q, wanted: rule.wanted, risk: risk, start: start}, err
+	// Adam divides by the gradient's size, so a class's speed goes with the root of
+	// its Gram norm. A network's units all move at once, which multiplies that by
+	// the root of their number.
+	speed := func(c class.Class, gramNorm float64) float64 {
+		if _, width := c.Head(); brm.IsNetwork(c) {
+			gramNorm *= float64(width)
+		}
+		return math.Sqrt(gramNorm)
+	}
+	gramQ, gramZeta := risk.GramNorms(start)
+	ratio := adamLead * max(zeta/q, speed(risk.Q, gramQ)/speed(risk.Zeta, gramZeta))
+	r.Options.DualRatio = cmp.Or(r.Options.DualRatio, ratio)
+	return stepRule{first: min(adamShare*q, adamDualShare*zeta/ratio), wanted: rule.wanted, risk: risk, rows: rows, start: start}, err
 }
 
 // adam returns Adam's constants for a job, or nil for SGDA.

@@ -86,7 +86,7 @@ func (r *Result) planSGDA(ctx context.Context, objective *brm.Objective, n *data
 		o.Steps, r.CutByBudget = roundDown(min(rule.wanted, affordable, maxSteps)), affordable < rule.wanted
 	}
 	if r.CutByBudget {
-		r.shortenTheWay(ctx, &rule, n.Training)
+		r.shortenTheWay(ctx, &rule)
 	}
 	steps := float64(o.Steps)
 	// Curvature foretells the progress of plain steps on a table or a linear model only.

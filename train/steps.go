@@ -19,6 +19,7 @@ type stepRule struct {
 	first    float64 // η₀ = 1/(4·L + 2·L_row/B)
 	flattest float64 // μ, the smallest non-zero Gauss-Newton eigenvalue of Φ_D
 	risk     *brm.Risk
+	rows     []int32
 	start    brm.Point
 	optimum  *brm.Point // nil unless the exact solver is cheap
 	wanted   float64    // the steps after which optimisation error is small beside sampling error
@@ -48,6 +49,7 @@ func (r *Result) measure(ctx context.Context, risk *brm.Risk, start brm.Point, r
 		first:    1 / (4*risk.Smoothness(start, o.DualRatio) + 2*rowWeight*risk.RowSmoothness(start, o.DualRatio)/float64(o.Batch)),
 		flattest: flatness.Smallest,
 		risk:     risk,
+		rows:     rows,
 		start:    start,
 		optimum:  optimum,
 	}
@@ -69,7 +71,7 @@ func (r *Result) measure(ctx context.Context, risk *brm.Risk, start brm.Point, r
 // level is the logged policy's value; a better policy's lies above it along the
 // flattest direction, which a short run cannot travel. The move is a whole number
 // of quarters of Q's spread, so that one row hardly ever changes it.
-func (r *Result) shortenTheWay(ctx context.Context, rule *stepRule, rows []int32) {
+func (r *Result) shortenTheWay(ctx context.Context, rule *stepRule) {
 	risk := rule.risk
 	if risk.Mask == nil || !brm.IsTabular(risk.Zeta) || exactMultiplyAdd*risk.ExactWork() > unitBudget/10 {
 		return
@@ -88,7 +90,7 @@ func (r *Result) shortenTheWay(ctx context.Context, rule *stepRule, rows []int32
 	move := unit * math.Round((sum/pairs-r.design.Level)/unit)
 	r.design.Level += move
 	r.design.DualLevel += move
-	rule.start = r.start(risk.Objective, rows, 0)
+	rule.start, rule.optimum = r.start(risk.Objective, rule.rows, 0), &optimum
 }
 
 // delay returns c2. With steps to spare it is 2/(μη₀), which gives even the
@@ -101,12 +103,22 @@ func (r *Result) shortenTheWay(ctx context.Context, rule *stepRule, rows []int32
 func (rule stepRule) delay(o Options) float64 {
 	steps, ideal := float64(o.Steps), 2/(rule.flattest*rule.first)
 	best := min(ideal, steps/stepDecay)
-	if best == ideal || o.Schedule == "constant" || rule.optimum == nil {
+	switch {
+	case o.Solver == "adam" || o.Schedule == "constant":
+		return best
+	case brm.IsNetwork(rule.risk.Q):
+		// A network has ever flatter directions beyond μ, so its steps stay large
+		// for longer. The last one still shrinks as 1/√T.
+		return min(steps/4, max(ideal, 100*math.Sqrt(steps)))
+	case best == ideal || rule.optimum == nil:
 		return best
 	}
-	modes, noise := rule.risk.Modes(*rule.optimum, rule.start.W), rule.risk.GradientNoise(*rule.optimum)
-	least := math.Inf(1)
-	for o.C2 = min(ideal, steps/4); o.C2 >= 1; o.C2 /= 1.5 {
+	modes, shortest := rule.modes(), 1.0
+	if !rule.risk.HasHessian() {
+		shortest = best // single pairs miss the slowest errors
+	}
+	least, noise := math.Inf(1), rule.risk.GradientNoise(*rule.optimum)
+	for o.C2 = min(ideal, steps/4); o.C2 >= shortest; o.C2 /= 1.5 {
 		o.C1 = rule.first * o.C2
 		left := o.schedule().At(o.Steps) * noise / float64(4*o.Batch)
 		for _, mode := range modes {
@@ -117,4 +129,20 @@ func (rule stepRule) delay(o Options) float64 {
 		}
 	}
 	return best
+}
+
+// modes splits the error at the start among the eigenvectors of the Hessian. In a
+// table too large for those, each pair stands for one, of curvature twice its share.
+func (rule stepRule) modes() (modes []brm.Mode) {
+	risk := rule.risk
+	if risk.HasHessian() {
+		return risk.Modes(*rule.optimum, rule.start.W)
+	}
+	for pair, count := range brm.CountPairs(risk.Table, rule.rows) {
+		if risk.Mask.AllowsPair(pair) {
+			share, way := float64(count)/float64(risk.Count), rule.optimum.W[pair]-rule.start.W[pair]
+			modes = append(modes, brm.Mode{Curvature: 2 * share, Error: share * way * way})
+		}
+	}
+	return modes
 }
