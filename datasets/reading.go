@@ -6,8 +6,6 @@ type Reading struct {
 	// Columns are those of the state. A discrete state's label joins their cells
 	// in this order, as in "3|red".
 	Columns []string `json:"columns,omitempty"`
-	// MaskColumns are those that say which actions a row allows.
-	MaskColumns []string `json:"mask_columns,omitempty"`
 	// Fill gives, by column, the value of an empty cell.
 	Fill map[string]string `json:"fill,omitempty"`
 }

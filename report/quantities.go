@@ -141,7 +141,9 @@ func (r quantities) quantityRow(e entry) page.Row {
 	value, interval := "none", ""
 	if v, ok := r.value(e.name); ok {
 		value = "*{" + typeset.Number(v) + "}"
-		if r[e.name].Kind == analyze.Certificate {
+		if e.name == "row_guarantee" { // the one certificate that is a floor
+			value = "*{" + roundedDown(v) + "}"
+		} else if r[e.name].Kind == analyze.Certificate {
 			value = "*{" + r.ceiling(e.name) + "}"
 		}
 	}

@@ -2,6 +2,7 @@ package saddle
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"ballast/datasets"
 	"ballast/datasets/store"
+	"ballast/train/policy"
 )
 
 // The statistics are dense, and a Newton step costs pairs × states².
@@ -132,7 +134,7 @@ func (a *AverageReward) add(statistics []float64, cell int, row int32, weight fl
 	statistics[a.pairs()*a.states()+cell] += weight * a.scaled(a.table.Reward[row])
 }
 
-// writeTables writes policy.csv, with a row for every state and action.
+// writeTables writes policy.csv, with a row for every state and action, and policy.json.
 func (a *AverageReward) writeTables(r *Result, dir string) error {
 	full, actions := r.Full(), len(a.table.Actions)
 	plugIn := a.Policy(r.AllData(), Pair{}, r.PlugIn.Point)
@@ -150,5 +152,19 @@ func (a *AverageReward) writeTables(r *Result, dir string) error {
 	for pair, cell := range a.samples.Cells {
 		copy(rowOf(cell)[2:], []string{store.Number(plugIn[pair]), store.Number(regularised[pair]), strconv.Itoa(cell.Count), "false"})
 	}
-	return store.WriteCSV(filepath.Join(dir, "policy.csv"), rows)
+	return errors.Join(store.WriteCSV(filepath.Join(dir, "policy.csv"), rows), a.portable(plugIn).Write(filepath.Join(dir, policy.File)))
+}
+
+// portable returns the policy that has these probabilities for the pairs.
+func (a *AverageReward) portable(probabilities []float64) *policy.Policy {
+	t := a.table
+	p := &policy.Policy{Kind: policy.Soft, Model: "tabular", Actions: t.Actions, Reading: t.Reading, States: t.States, Visits: make([]int, len(t.States))}
+	for range t.States {
+		p.Probabilities = append(p.Probabilities, make(policy.Numbers, len(t.Actions)))
+	}
+	for pair, cell := range a.samples.Cells {
+		p.Probabilities[cell.State][cell.Action] = probabilities[pair]
+		p.Visits[cell.State] += cell.Count
+	}
+	return p
 }

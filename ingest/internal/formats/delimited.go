@@ -93,7 +93,7 @@ func (d *delimited) findHeader(relevant func(string) bool) {
 					}
 				}
 			}
-			if len(known) < 2 { // one could be a label, such as "done"
+			if len(known) < 2 && r.start > 0 { // below the first row, one could be a label, such as "done"
 				clear(known)
 			}
 			if score := []int{len(known), filled, -r.start}; slices.Compare(score, best) > 0 {

@@ -74,6 +74,11 @@ func newApp(c commands) *cli.App {
 			c.stage(stages.Analyze, "measure convergence and stability, and evaluate the bounds", analyzeHelp),
 			c.stage(stages.Report, "write the PDF and its figures", reportHelp),
 			{
+				Name: "predict", Usage: "print the policy's action, Q and probabilities for each state in a file",
+				UsageText: "ballast predict STATES... (--out DIR | --policy FILE)", Description: predictHelp,
+				Flags: predictFlags(), Action: c.predict,
+			},
+			{
 				Name: "simulate", Usage: "write a CSV log drawn from a known model",
 				UsageText: "ballast simulate MODEL [--episodes N] [--horizon H] [--seed S]", Description: simulateHelp,
 				Flags: simulateFlags(), Action: c.simulate,

@@ -110,6 +110,22 @@ Examples:
   ballast report --out results
   ballast report --out results --title 'Engine replacement, group 4'`
 
+const predictHelp = `Writes CSV to standard output, a row for each row of STATES: action, then
+q_ACTION and p_ACTION for each action, then flag and row. STATES is a file
+in any format that ingest reads, with the log's state columns, or - for
+standard input.
+
+--out uses DIR/train/policy.json, the latest policy, and the run's
+analyze.policy. DIR/accepted/policy.json is the latest that passed its gates.
+
+A state that is unseen, far out of range or unreadable has a flag, and may
+have no action. Flags are counted on standard error; see docs/policy.md.
+
+Examples:
+  ballast predict states.csv --out results > actions.csv
+  ballast predict today.parquet --policy results/accepted/policy.json
+  ballast predict states.csv --out results --set analyze.policy=greedy`
+
 const simulateHelp = `Writes a log to standard output, under the model's behaviour policy. MODEL
 is a JSON or npz file, or one of:
 

@@ -126,7 +126,7 @@ func (h *History) Add(ctx context.Context, entry Entry, training *record.Output,
 		setAside = []string{kept}
 	}
 	defer h.store.Discard()
-	if entry.Kept, err = h.keep(ctx, entry.Results, training, table); err != nil {
+	if entry.Kept, err = h.keep(ctx, entry.Results, training); err != nil {
 		return setAside, err
 	}
 	entry.Movement = h.movement(ctx, &entry, table)

@@ -1,9 +1,9 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"maps"
 	"math"
@@ -15,6 +15,7 @@ import (
 
 	"ballast/datasets"
 	"ballast/pipeline/internal/record"
+	"ballast/train/policy"
 )
 
 // keptFolder holds what the latest entry learned, for the next to compare with.
@@ -64,30 +65,19 @@ func tableAmong(files map[string]string) string {
 }
 
 // keep copies what is needed of the training, and returns the checksums.
-func (h *History) keep(ctx context.Context, results string, training *record.Output, table func() (*datasets.Table, error)) (map[string]string, error) {
-	names, files := []string{tableAmong(training.Manifest.Checksums)}, map[string][]byte{}
-	if names[0] == "" {
-		t, err := table()
-		if err == nil {
-			files[labelsFile], err = json.Marshal(labels{t.Actions, t.Features})
-		}
-		if err != nil {
-			return nil, err
-		}
-		names = slices.Collect(maps.Keys(training.Manifest.Checksums))
+func (h *History) keep(ctx context.Context, results string, training *record.Output) (map[string]string, error) {
+	name := cmp.Or(tableAmong(training.Manifest.Checksums), policy.File)
+	if training.Manifest.Checksums[name] == "" {
+		return nil, nil
 	}
-	for _, name := range names {
-		var err error
-		if files[name], err = os.ReadFile(filepath.Join(training.Dir, name)); err != nil {
-			return nil, err
-		}
+	content, err := os.ReadFile(filepath.Join(training.Dir, name))
+	if err == nil {
+		err = h.put(content, keptFolder, results, name)
 	}
-	for name, content := range files {
-		if err := h.put(content, keptFolder, results, name); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
 	}
-	return checksums(ctx, h.path(keptFolder, results), slices.Collect(maps.Keys(files)))
+	return checksums(ctx, h.path(keptFolder, results), []string{name})
 }
 
 func checksums(ctx context.Context, dir string, names []string) (map[string]string, error) {

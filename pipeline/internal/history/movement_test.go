@@ -4,10 +4,10 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"ballast/datasets"
+	"ballast/train/policy"
 )
 
 func TestMovementByLabel(t *testing.T) {
@@ -43,15 +43,28 @@ func TestMovementByLabel(t *testing.T) {
 	}
 }
 
-func TestStatesAreRearrangedForAnEarlierModel(t *testing.T) {
-	x, y := datasets.Feature{Column: "x"}, datasets.Feature{Column: "y"}
-	red, blue := datasets.Feature{Column: "c", Category: "red"}, datasets.Feature{Column: "c", Category: "blue"}
-	table := &datasets.Table{Features: []datasets.Feature{red, y, x}, Action: []int32{0, 0}, Vector: []float64{1, 2, 3, 1, 5, 6}}
-	sample, _, err := sampleAs(labels{Features: []datasets.Feature{x, blue, red}}, table)
-	if err != nil || !slices.Equal(sample.Vector, []float64{3, 0, 1, 6, 0, 1}) {
-		t.Errorf("%v, %v", sample, err)
+func TestMovementOnContinuousStates(t *testing.T) {
+	x, red := datasets.Feature{Column: "x"}, datasets.Feature{Column: "c", Category: "red"}
+	table := &datasets.Table{Features: []datasets.Feature{red, x}, Action: []int32{0, 0}, Vector: []float64{1, 0, 1, math.Log(3)}}
+	// The first action has Q = slope·x, and the second 0.
+	sample := func(feature datasets.Feature, slope float64, actions ...string) (learned, error) {
+		dir := t.TempDir()
+		p := policy.Policy{
+			Kind: policy.Soft, Temperature: 1, Actions: actions, Features: []policy.Feature{{Feature: feature, Scale: 1}},
+			Layers: []policy.Layer{{Weights: []policy.Numbers{{slope}, {0}}, Biases: policy.Numbers{0, 0}}},
+		}
+		if err := p.Write(filepath.Join(dir, policy.File)); err != nil {
+			t.Fatal(err)
+		}
+		return policyOnSample(dir, table)
 	}
-	if _, _, err = sampleAs(labels{Features: []datasets.Feature{{Column: "gone"}}}, table); err == nil {
+	before, _ := sample(x, 1, "a", "b")
+	after, _ := sample(x, 2, "b", "a")
+	// At x = 0 both are even. At log 3, a goes from 3/4 to 1/10.
+	if m := compare(before, after); m.Value == nil || math.Abs(*m.Value-0.65/2) > 1e-15 || m.Compared != 2 {
+		t.Errorf("%+v", m)
+	}
+	if _, err := sample(datasets.Feature{Column: "gone"}, 1, "a", "b"); err == nil {
 		t.Error("a column that is gone was taken for 0")
 	}
 }

@@ -26,6 +26,18 @@ func SetAside(path string) (string, error) {
 // the user's: it is set aside, and its new path returned.
 func Replace(path string, content, mark []byte) (setAside []string, err error) {
 	root, name := filepath.Split(path)
+	return ReplaceIn(root, "", name, content, mark)
+}
+
+// ReplaceIn is [Replace] for a file in a folder of root, which it makes if need
+// be. A file that has the folder's name is set aside too.
+func ReplaceIn(root, folder, name string, content, mark []byte) (setAside []string, err error) {
+	path := filepath.Join(root, folder, name)
+	if folder != "" {
+		if setAside, err = makeFolder(filepath.Dir(path)); err != nil {
+			return setAside, err
+		}
+	}
 	defer func() {
 		_ = os.Remove(draftPath(root, name))
 		_ = os.Remove(filepath.Join(root, workFolder)) // only if empty
@@ -37,7 +49,7 @@ func Replace(path string, content, mark []byte) (setAside []string, err error) {
 	foreign := !errors.Is(err, os.ErrNotExist) && !bytes.HasPrefix(old, mark)
 	draft, err := writeDraft(root, name, content)
 	if err != nil {
-		return nil, err
+		return setAside, err
 	}
 	if foreign {
 		kept, err := SetAside(path)
@@ -47,6 +59,17 @@ func Replace(path string, content, mark []byte) (setAside []string, err error) {
 		setAside = []string{kept}
 	}
 	return setAside, os.Rename(draft, path)
+}
+
+func makeFolder(path string) (setAside []string, err error) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		kept, err := SetAside(path)
+		if err != nil {
+			return nil, err
+		}
+		setAside = []string{kept}
+	}
+	return setAside, os.MkdirAll(path, 0o777)
 }
 
 func draftPath(root, name string) string { return filepath.Join(root, workFolder, name+".draft") }

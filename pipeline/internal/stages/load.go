@@ -27,7 +27,9 @@ func (r *Run) loadTable() (_ *datasets.Table, err error) {
 		if paceCollector(path) {
 			debug.FreeOSMemory() // what ingest held would otherwise stand beside the table
 		}
-		r.table, err = datasets.ReadTable(path)
+		if r.table, err = datasets.ReadTable(path); err == nil {
+			r.table.Reading, err = r.reading()
+		}
 	}
 	return r.table, err
 }

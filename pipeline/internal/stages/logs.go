@@ -25,7 +25,9 @@ func LogFiles(logs []string) ([]string, error) {
 	for _, log := range logs {
 		named[log] = true
 	}
-	if files = slices.DeleteFunc(files, func(file string) bool { return !named[file] && (known.include(file) || history.Wrote(file)) }); len(files) == 0 {
+	if files = slices.DeleteFunc(files, func(file string) bool {
+		return !named[file] && (known.include(file) || history.Wrote(file) || isAccepted(file))
+	}); len(files) == 0 {
 		return nil, &datasets.InputError{Problem: "the only logs are Ballast's own output", Remedy: "keep logs outside the stages' folders of --out"}
 	}
 	return files, nil

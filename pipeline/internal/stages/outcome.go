@@ -42,9 +42,12 @@ func (r *Run) conclude(ctx context.Context, last Stage) error {
 	if err = gates.Check(verdicts); err != nil {
 		return err
 	}
-	// Only results that passed every gate come this far. What is published for
-	// them alone belongs here, where a rerun also makes good a run that was killed.
-	return nil
+	// Only results that passed every gate come this far. A rerun also makes good
+	// a run that was killed here.
+	if err = r.accept(); err == nil {
+		r.tellPath("accepted_policy", acceptedPath(r.Dir))
+	}
+	return err
 }
 
 func judge(set gates.Set, results analyze.Summary) []gates.Verdict {
@@ -106,7 +109,7 @@ func (r *Run) describe(last Stage) error {
 	r.tellPath("config", ConfigPath(r.Dir))
 	for stage := range last + 1 {
 		for name, file := range map[string]string{
-			"transitions": "transitions.arrow", "policy": "policy.csv", "strategies": "strategies.csv", "values": "values.csv",
+			"transitions": "transitions.arrow", "policy": "policy.csv", "policy_json": "policy.json", "strategies": "strategies.csv", "values": "values.csv",
 			"coefficients": "coefficients.csv", "results": "results.json", "report": "report.pdf",
 		} {
 			if _, listed := r.outputs[stage].Manifest.Checksums[file]; listed {

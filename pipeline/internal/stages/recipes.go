@@ -153,7 +153,7 @@ func (r *Run) featureSources() ([]source, error) {
 		{name: "train.features", path: r.Config.Train.Features},
 		{name: "train.dual_features", path: r.Config.Train.DualFeatures},
 	}
-	return slices.DeleteFunc(sources, func(s source) bool { return s.path == "" }), nil
+	return r.withReading(slices.DeleteFunc(sources, func(s source) bool { return s.path == "" }))
 }
 
 func (r *Run) truthSources() ([]source, error) {

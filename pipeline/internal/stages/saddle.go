@@ -50,7 +50,11 @@ func saddleDefinition(stage Stage, problem string) definition {
 func (r *Run) saddleSources() ([]source, error) {
 	options := r.Config.SaddleOptions()
 	sources := []source{{name: "train.features", path: options.Features}, {name: "saddle.target_policy", path: options.TargetPolicy}}
-	return slices.DeleteFunc(sources, func(s source) bool { return s.path == "" }), nil
+	sources = slices.DeleteFunc(sources, func(s source) bool { return s.path == "" })
+	if options.Problem == "average-reward" {
+		return r.withReading(sources)
+	}
+	return sources, nil
 }
 
 func (r *Run) loadSamples() (_ *datasets.Samples, err error) {

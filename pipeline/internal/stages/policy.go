@@ -1,0 +1,114 @@
+package stages
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"ballast/datasets"
+	"ballast/ingest"
+	"ballast/pipeline/internal/record"
+	"ballast/train/policy"
+)
+
+const acceptedFolder = "accepted"
+
+// policyMark is how every policy that Ballast writes begins.
+var policyMark = []byte("{\n \"type\": \"ballast-policy\",\n")
+
+// reading says how the states in ingest's output were read.
+func (r *Run) reading() (datasets.Reading, error) {
+	summary, err := ingest.ReadSummary(r.outputs[Ingest].Dir)
+	if err != nil {
+		return datasets.Reading{}, err
+	}
+	return summary.Reading(r.Config.Ingest), nil
+}
+
+// withReading adds to training's sources what policy.json holds and the table lacks.
+func (r *Run) withReading(sources []source) ([]source, error) {
+	reading, err := r.reading()
+	if err != nil {
+		return nil, err
+	}
+	fact, err := json.Marshal(reading)
+	return append(sources, source{name: "the state's columns", fact: record.Digest(string(fact))}), err
+}
+
+// accept publishes the trained policy, if the problem has one, as the one that
+// passed its gates.
+func (r *Run) accept() error {
+	training := r.outputs[Train]
+	if training.Manifest.Checksums[policy.File] == "" {
+		return nil
+	}
+	p, err := policy.Load(filepath.Join(training.Dir, policy.File))
+	if err != nil {
+		return err
+	}
+	p.Kind = r.Config.Analyze.Policy
+	var content bytes.Buffer
+	if err = p.Encode(&content); err != nil {
+		return err
+	}
+	if err = r.Keep(record.ReplaceIn(r.Dir, acceptedFolder, policy.File, content.Bytes(), policyMark)); err != nil {
+		return fmt.Errorf("the results are in place, but the accepted policy is left for the next run: %w", err)
+	}
+	return nil
+}
+
+func acceptedPath(dir string) string { return filepath.Join(dir, acceptedFolder, policy.File) }
+
+// isAccepted reports whether a file is some run's accepted policy, and so no log.
+func isAccepted(path string) bool { return path == acceptedPath(filepath.Dir(filepath.Dir(path))) }
+
+// TrainedPolicy loads the policy in a run's train folder, once its checksum agrees
+// with the manifest. It takes no lock, so it waits a little for a run that may be
+// moving a new pair of them into place.
+func TrainedPolicy(ctx context.Context, dir string) (*policy.Policy, error) {
+	const tries, pause = 5, 100 * time.Millisecond
+	store := record.Store{Root: dir, Stage: Train.String()}
+	path := filepath.Join(store.Dir(), policy.File)
+	fault := trainedPolicyFault(ctx, store, path)
+	for try := 1; fault != nil && try < tries && record.Interrupted(dir); try++ {
+		time.Sleep(pause)
+		fault = trainedPolicyFault(ctx, store, path)
+	}
+	if fault != nil {
+		fault = trainedPolicyFault(ctx, store, path) // the move may just have ended
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	} else if fault != nil {
+		return nil, fault
+	}
+	return policy.Load(path)
+}
+
+func trainedPolicyFault(ctx context.Context, store record.Store, path string) *datasets.InputError {
+	remedy := "run `ballast run --out " + quote(store.Root) + "`, or name a policy with --policy"
+	manifest := store.Manifest()
+	if _, err := os.Stat(store.Dir()); err != nil {
+		return &datasets.InputError{File: store.Root, Problem: "nothing has been trained in this folder", Remedy: remedy}
+	} else if manifest == nil {
+		return &datasets.InputError{File: store.Dir(), Problem: "its manifest is missing, damaged or of a newer release", Remedy: remedy}
+	}
+	if manifest.Checksums[policy.File] == "" {
+		for _, table := range []string{"strategies.csv", "values.csv", "coefficients.csv"} {
+			if manifest.Checksums[table] != "" {
+				return &datasets.InputError{
+					File: store.Root, Problem: "this run's problem gives no policy to predict with, as soft-brm and average-reward do",
+					Remedy: "what it learned is in " + filepath.Join(store.Dir(), table),
+				}
+			}
+		}
+	}
+	if sums, err := record.Checksums(ctx, path); err != nil || sums[0] != manifest.Checksums[policy.File] {
+		return &datasets.InputError{File: path, Problem: "it is missing, damaged or was edited", Remedy: remedy}
+	}
+	return nil
+}
