@@ -5,6 +5,12 @@ import (
 	"fmt"
 )
 
+// outsideTheorem is why Adam has none of the results that follow SGDA's steps.
+// Those that take the measured stability hold for any algorithm.
+const outsideTheorem = "Adam is outside the theorem, which is proved for plain SGDA steps only. Set train.solver to sgda to have it."
+
+func (a *analysis) usedAdam() bool { return a.Training.Options.Solver == "adam" }
+
 // need returns the values of some quantities, or else why one is missing or 0.
 func (a *analysis) need(names ...string) (values []float64, why string) {
 	for _, name := range names {
@@ -50,11 +56,18 @@ func (a *analysis) bounds(context.Context) error {
 
 func (a *analysis) stabilityBounds(caveat string) {
 	values, why := a.need("L", "rho", "mu_pl", "mu_qg", "G")
-	if why != "" {
+	withoutTheorem3 := func(why string) {
 		for _, name := range []string{"stability_bound", "stability_bound_minibatch", "generalization_bound_theorem3",
-			"stability_bound_eq22", "stability_bound_eq23", "corollary4_exponent", "sensitivity_bound"} {
+			"stability_bound_eq22", "stability_bound_eq23", "corollary4_exponent"} {
 			a.set(name, Paper.Missing(why))
 		}
+	}
+	if why != "" {
+		a.set("sensitivity_bound", Paper.Missing(why))
+		if a.usedAdam() {
+			why = outsideTheorem
+		}
+		withoutTheorem3(why)
 		return
 	}
 	o := a.Training.Options
@@ -66,6 +79,10 @@ func (a *analysis) stabilityBounds(caveat string) {
 	theorem.Psi0 = a.excess(a.path[0]) + theorem.Alpha*a.path[0].dualGap
 	a.set("sensitivity_bound", Paper.Of(theorem.sensitivity()/float64(theorem.N),
 		"Lemma 12, on how far one replaced row moves the exact saddle point."+caveat))
+	if a.usedAdam() {
+		withoutTheorem3(outsideTheorem)
+		return
+	}
 
 	bound, note := theorem.Limit(), "The limit of Theorem 3 as training goes on, since the exact solver takes no steps."
 	if !a.solvedExactly() {

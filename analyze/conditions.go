@@ -46,6 +46,8 @@ func (a *analysis) conditions(context.Context) error {
 	switch {
 	case a.solvedExactly():
 		add("S1", "Small steps", met, "The exact solver takes no steps.")
+	case a.usedAdam():
+		add("S1", "Small steps", notMet, "%s", outsideTheorem)
 	case why != "":
 		add("S1", "Small steps", notMet, "Not shown. The limit min(1/(4L), 1/ρ) needs a positive ρ, and there is none.")
 	default:

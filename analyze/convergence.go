@@ -164,6 +164,8 @@ func (a *analysis) remedy(left float64) string {
 		return "The error grew, as it does when ζ lags behind Q: set train.dual_ratio to auto."
 	case a.optimum != nil:
 		return a.Training.MoreTraining() + ", or set train.solver to exact."
+	case o.Model == "mlp" && !a.usedAdam():
+		return a.Training.MoreTraining() + ", or set train.solver to adam, which is faster on networks but outside the theorem."
 	}
 	return a.Training.MoreTraining() + "."
 }

@@ -39,8 +39,11 @@ func (a *analysis) potential(context.Context) error {
 // fitLemma2 fits d1/(d2 + t) to the optimisation error by least squares in the logarithm.
 func (a *analysis) fitLemma2(path []PathPoint) {
 	points := slices.DeleteFunc(slices.Clone(path), func(p PathPoint) bool { return p.OptimizationError <= a.roundingError() })
-	if len(points) < fewestUnits {
-		const why = "There are too few points with a known optimisation error to fit."
+	if len(points) < fewestUnits || a.usedAdam() {
+		why := "There are too few points with a known optimisation error to fit."
+		if a.usedAdam() {
+			why = outsideTheorem
+		}
 		a.set("lemma2_d1", Estimate.Missing(why))
 		a.set("lemma2_d2", Estimate.Missing(why))
 		return

@@ -16,7 +16,8 @@ func (r run) paperSection() section {
 	} else {
 		now = "Ψ could not be evaluated. " + r.whyMissing("lyapunov")
 	}
-	s.paragraphs = []string{sentences(opening, now, when(r.Training.Solver == "exact", "The exact solver takes no steps, so there is no curve."))}
+	s.paragraphs = []string{sentences(opening, now, when(r.Training.Solver == "exact", "The exact solver takes no steps, so there is no curve."),
+		when(r.Training.Solver == "adam", "This run used Adam, which is outside the theorem: those proofs follow plain SGDA steps."))}
 	if r.has("ntk_eigenvalue") || r.has("distance_from_start") {
 		s.paragraphs = append(s.paragraphs, "For a network, the paper needs a tangent kernel whose eigenvalues stay clear of zero, "+
 			"and weights that stay near their start.")
