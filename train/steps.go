@@ -67,16 +67,28 @@ func (r *Result) measure(ctx context.Context, risk *brm.Risk, start brm.Point, r
 	return rule, nil
 }
 
-// shortenTheWay moves a table's start to the level of its optimum. The first
+// shortenTheWay moves the start to the level of the best table. The first
 // level is the logged policy's value; a better policy's lies above it along the
 // flattest direction, which a short run cannot travel. The move is a whole number
 // of quarters of Q's spread, so that one row hardly ever changes it.
 func (r *Result) shortenTheWay(ctx context.Context, rule *stepRule) {
-	risk := rule.risk
-	if risk.Mask == nil || !brm.IsTabular(risk.Zeta) || exactMultiplyAdd*risk.ExactWork() > unitBudget/10 {
+	t, o := rule.risk.Table, r.Options
+	// Features need not reach that table. With min_count 0, unseen pairs keep
+	// their start, so moving it would move the optimum.
+	if !t.Discrete() || r.design.features != nil || r.design.dualFeatures != nil || o.MinCount == 0 {
 		return
 	}
-	optimum, err := risk.Minimize(ctx, rule.start)
+	table := *r
+	table.Options.Model, table.Options.DualModel = "tabular", "tabular"
+	objective, err := table.objective(t, table.mask(t, rule.rows, len(t.States)))
+	if err != nil {
+		return
+	}
+	risk := objective.On(rule.rows, nil)
+	if exactMultiplyAdd*risk.ExactWork() > unitBudget/10 {
+		return
+	}
+	optimum, err := risk.Minimize(ctx, table.start(objective, rule.rows, 0))
 	if err != nil {
 		return
 	}
@@ -90,7 +102,10 @@ func (r *Result) shortenTheWay(ctx context.Context, rule *stepRule) {
 	move := unit * math.Round((sum/pairs-r.design.Level)/unit)
 	r.design.Level += move
 	r.design.DualLevel += move
-	rule.start, rule.optimum = r.start(risk.Objective, rule.rows, 0), &optimum
+	rule.start = r.start(rule.risk.Objective, rule.rows, 0)
+	if o.Model == "tabular" && o.DualModel == "tabular" {
+		rule.optimum = &optimum
+	}
 }
 
 // delay returns c2. With steps to spare it is 2/(μη₀), which gives even the
