@@ -19,6 +19,7 @@ type Results struct {
 	Coverage    Coverage        `json:"coverage"`
 	Diagnosis   Diagnosis       `json:"diagnosis"`
 	Influence   Influence       `json:"influence"`
+	Policy      PolicyView      `json:"policy"`
 	// Conditions are the paper's (C1) to (C6) and (S1) to (S3), in that order.
 	Conditions []Condition `json:"conditions"`
 	// WeakestPairs widen the certificates most, the worst first. It is empty

@@ -87,7 +87,7 @@ func evaluate(ctx context.Context, in Input, o Options) (*analysis, error) {
 	a.describe()
 	parts := []func(context.Context) error{
 		a.convergence, a.coverage, a.heldOut, a.stability, a.influence, a.expectedErrors, a.diagnose, a.advise, a.certify,
-		a.constants, a.bounds, a.potential, a.sensitivity, a.weakRisk, a.conditions, a.truth,
+		a.constants, a.bounds, a.potential, a.sensitivity, a.weakRisk, a.conditions, a.viewPolicy, a.truth,
 	}
 	for i, part := range parts {
 		if err := part(ctx); err != nil {

@@ -43,6 +43,7 @@ type labelled struct{ label, text string }
 
 // sections are the parts of the report after its first page, in order.
 var sections = []func(run) section{
+	run.policySection,
 	run.convergenceSection,
 	run.errorSection,
 	run.certificatesSection,
@@ -65,7 +66,7 @@ func Run(ctx context.Context, results *analyze.Results, o Options, dir string) e
 		return errors.New("there are no results to report")
 	}
 	r := run{results, results.Quantities}
-	if err := r.checkCoverage(); err != nil {
+	if err := cmp.Or(r.checkCoverage(), r.checkPolicy()); err != nil {
 		return err
 	}
 	var built []section

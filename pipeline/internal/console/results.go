@@ -22,6 +22,8 @@ var saddleHeadlines = []headline{
 	{"behaviour_value", ""},
 	{"duality_gap", ""},
 	{"gap_certificate", "true_gap"},
+	{"row_guarantee", ""},
+	{"column_guarantee", ""},
 	{"stability", ""},
 	{"stability_bound", ""},
 	{"wgm_bound", "true_wgm"},
@@ -85,7 +87,9 @@ func quantityLines(quantities map[string]analyze.Quantity, headlines []headline)
 			continue
 		}
 		row := []string{headline.name, "none", "", string(quantity.Kind), ""}
-		if quantity.Value != nil && quantity.Kind == analyze.Certificate { // every one among the headlines is a ceiling
+		if quantity.Value != nil && headline.name == "row_guarantee" { // the one certificate that is a floor
+			row[1] = shortDown(*quantity.Value)
+		} else if quantity.Value != nil && quantity.Kind == analyze.Certificate {
 			row[1] = shortUp(*quantity.Value)
 		} else if quantity.Value != nil {
 			row[1] = short(*quantity.Value)
@@ -111,7 +115,12 @@ func quantityLines(quantities map[string]analyze.Quantity, headlines []headline)
 func short(x float64) string { return fmt.Sprintf("%.3g", x) }
 
 // shortUp never reads lower than x.
-func shortUp(x float64) string {
+func shortUp(x float64) string { return short(roundUp(x)) }
+
+// shortDown never reads higher than x.
+func shortDown(x float64) string { return short(0 - roundUp(-x)) }
+
+func roundUp(x float64) float64 {
 	text := strconv.FormatFloat(x, 'e', 2, 64)
 	// Both parse, having just been formatted.
 	rounded, _ := strconv.ParseFloat(text, 64)
@@ -119,7 +128,7 @@ func shortUp(x float64) string {
 		exponent, _ := strconv.Atoi(text[strings.IndexByte(text, 'e')+1:])
 		rounded += math.Pow10(exponent - 2)
 	}
-	return short(rounded)
+	return rounded
 }
 
 // Align pads rows of equal length into columns.

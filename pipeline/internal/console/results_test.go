@@ -15,3 +15,12 @@ func TestCertificatesAreRoundedUp(t *testing.T) {
 		}
 	}
 }
+
+func TestAFloorIsRoundedDown(t *testing.T) {
+	for value, want := range map[float64]string{0.12399: "0.123", 0.123: "0.123", -0.12301: "-0.124", 0: "0"} {
+		lines := quantityLines(map[string]analyze.Quantity{"row_guarantee": analyze.Certificate.Of(value, "")}, saddleHeadlines)
+		if got := strings.Fields(lines[1])[1]; got != want {
+			t.Errorf("%v reads %s, want %s", value, got, want)
+		}
+	}
+}

@@ -30,6 +30,8 @@ type Axis struct {
 	Linear bool
 	// Marks, if any, replace the ticks of the x axis, which then spans them.
 	Marks []Mark
+	// Spans are values that the axis reaches even if the data do not.
+	Spans []float64
 }
 
 // Mark is a labelled place on an axis.
@@ -144,6 +146,8 @@ func (c Curves) layOut() curvesLayout {
 	for _, mark := range c.X.Marks {
 		l.x.include(mark.At)
 	}
+	l.x.include(c.X.Spans...)
+	l.y.include(c.Y.Spans...)
 	l.x, l.y = l.x.padded(), l.y.padded()
 	return l
 }
