@@ -166,10 +166,8 @@ func (r *Result) fitLevels(t *datasets.Table, rows []int32) error {
 			return 0, 0
 		case fixed && o.UnseenValue != nil:
 			return *o.UnseenValue, 0
-		case probe.Mask != nil:
-			return entropy[probe.Mask.Choices[t.NextState[row]]], 1
 		}
-		return entropy[len(t.Actions)], 1
+		return entropy[probe.NextChoices(row)], 1
 	}
 	var count, reward, constant, slope, bonus float64
 	for _, row := range rows {
@@ -240,8 +238,12 @@ func (r *Result) objective(t *datasets.Table, mask *brm.Mask) (*brm.Objective, e
 	if o.Model == o.DualModel && r.design.features == nil && r.design.dualFeatures == nil {
 		zeta = q // lets the two share their inputs
 	}
+	unseen := 0.0
+	if o.UnseenValue != nil {
+		unseen = *o.UnseenValue
+	}
 	return &brm.Objective{
-		Table: t, Q: q, Zeta: zeta, Discount: o.Discount, Temperature: o.Temperature, PaperLoss: o.Loss == "paper", Mask: mask,
+		Table: t, UnseenValue: unseen, Q: q, Zeta: zeta, Discount: o.Discount, Temperature: o.Temperature, PaperLoss: o.Loss == "paper", Mask: mask,
 	}, cmp.Or(qErr, zetaErr)
 }
 

@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"slices"
 
 	"ballast/datasets"
 	"ballast/train/internal/brm"
@@ -20,13 +21,16 @@ type Objective struct {
 	inner  *brm.Objective
 	result *Result
 	rows   []int32
+	// ever marks the pairs that the log's masks ever allow; nil allows all.
+	ever []bool
 }
 
 // Objective returns the objective of the base run on the given training rows,
 // which fix the mask of a tabular Q.
 func (r *Result) Objective(t *datasets.Table, rows []int32) (*Objective, error) {
 	inner, err := r.objective(t, r.mask(t, rows, len(t.States)))
-	return &Objective{inner, r, rows}, err
+	ever, _ := t.EverAllowed()
+	return &Objective{inner: inner, result: r, rows: rows, ever: ever}, err
 }
 
 // Extend returns the same objective over another table of discrete states,
@@ -44,14 +48,25 @@ func (o *Objective) Extend(t *datasets.Table) (*Objective, func(Point) Point, er
 		}
 		return padded
 	}
-	return &Objective{inner: inner}, func(p Point) Point {
+	ever, _ := t.EverAllowed()
+	return &Objective{inner: inner, ever: ever}, func(p Point) Point {
 		return Point{pad(p.W, inner.Q.Size(), o.result.design.Level), pad(p.V, inner.Zeta.Size(), o.result.design.DualLevel)}
 	}, nil
 }
 
 // Masked reports whether the pair at state*actions + action is left out of V,
-// the policy and the objective.
-func (o *Objective) Masked(pair int) bool { return !o.inner.Mask.AllowsPair(pair) }
+// the policy and the objective: for want of evidence, or because the log's masks
+// never allow it.
+func (o *Objective) Masked(pair int) bool {
+	return !o.inner.Mask.AllowsPair(pair) || o.ever != nil && !o.ever[pair]
+}
+
+// AssumesValue reports whether V′ of a row is train.unseen_value, because its
+// next state allows no action that has a Q.
+func (o *Objective) AssumesValue(row int32) bool {
+	_, fixed := o.inner.FixedValue(row)
+	return fixed && !o.inner.Table.Terminal[row]
+}
 
 // Scored reports whether a row counts in the objective, which it does unless its
 // pair is masked.
@@ -86,26 +101,38 @@ func (o *Objective) WithTargetLoss() *Objective {
 }
 
 // Tabulate returns Q and the soft policy of every discrete state, at
-// state*actions + action. A masked pair has Q = NaN and probability 0.
+// state*actions + action. A masked pair has Q = NaN and probability 0. Where a
+// state's masks vary, the policy is over all the actions that any of them allows.
 func (o *Objective) Tabulate(w []float64) (q, policy []float64) {
-	return o.evaluate(w, len(o.inner.Table.States), func(i int) class.State { return class.State{Code: int32(i)} })
+	return o.evaluate(w, len(o.inner.Table.States), func(i int) (class.State, []bool) {
+		if actions := len(o.inner.Table.Actions); o.ever != nil {
+			return class.State{Code: int32(i)}, o.ever[i*actions:][:actions]
+		}
+		return class.State{Code: int32(i)}, nil
+	})
 }
 
-// AtRows is [Objective.Tabulate] for the state of each of the rows, which may be continuous.
+// AtRows is [Objective.Tabulate] for the state of each of the rows, which may be
+// continuous, under the row's own mask. If that leaves no action with a Q, every
+// probability is 0.
 func (o *Objective) AtRows(w []float64, rows []int32) (q, policy []float64) {
-	return o.evaluate(w, len(rows), func(i int) class.State { return class.At(o.inner.Table, rows[i]) })
+	return o.evaluate(w, len(rows), func(i int) (class.State, []bool) {
+		return class.At(o.inner.Table, rows[i]), o.inner.Table.Allowed(rows[i])
+	})
 }
 
-func (o *Objective) evaluate(w []float64, count int, stateAt func(int) class.State) (q, policy []float64) {
+func (o *Objective) evaluate(w []float64, count int, stateAt func(int) (class.State, []bool)) (q, policy []float64) {
 	actions, evaluator, mask := len(o.inner.Table.Actions), o.inner.Q.Evaluator(), o.inner.Mask
 	q, policy = make([]float64, count*actions), make([]float64, count*actions)
+	room := make([]bool, actions)
 	for i := range count {
-		state, values := stateAt(i), q[i*actions:][:actions]
+		state, logged := stateAt(i)
+		values, choices := q[i*actions:][:actions], brm.Both(mask.Allowed(state.Code), logged, room)
 		copy(values, evaluator.Forward(w, state))
-		if mask == nil || mask.Choices[state.Code] > 0 {
-			brm.SoftMax(values, mask.Allowed(state.Code), o.inner.Temperature, policy[i*actions:])
+		if choices == nil || slices.Contains(choices, true) {
+			brm.SoftMax(values, choices, o.inner.Temperature, policy[i*actions:])
 		}
-		for a, allowed := range mask.Allowed(state.Code) {
+		for a, allowed := range choices {
 			if !allowed {
 				values[a] = math.NaN()
 			}

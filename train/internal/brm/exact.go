@@ -26,6 +26,9 @@ func (r *Risk) HasExactSolver() bool { return r.isEmpiricalMDP() || r.HasHessian
 // ExactWork estimates the multiply-adds of a [Risk.Minimize] that starts nearby.
 func (r *Risk) ExactWork() float64 {
 	perRow := 100 * float64(len(r.rows))
+	if r.isEmpiricalMDP() && r.Table.HasMasks() {
+		return perRow + 4*r.pairChainWork()
+	}
 	if r.isEmpiricalMDP() {
 		return perRow + 4*mdp.EvaluationWork(len(r.Table.States), r.termCount(), r.Discount)
 	}
@@ -66,14 +69,14 @@ func (r *Risk) Minimize(ctx context.Context, start Point) (Point, error) {
 	}
 	p := start
 	if IsTabular(r.Q) && IsTabular(r.Zeta) {
-		solution, err := r.empiricalMDP(start.W).SolveSoft(ctx, r.Temperature, start.W)
+		q, err := r.softOptimum(ctx, start.W)
 		if errors.Is(err, mdp.ErrNotSettled) {
 			err = ErrNoMinimum
 		}
 		if err != nil {
 			return Point{}, err
 		}
-		p.W = solution.Q
+		p.W = q
 	}
 	p.V = r.Primal(p).Best
 	if r.isEmpiricalMDP() {
@@ -98,6 +101,15 @@ func (r *Risk) LeastOverQ(ctx context.Context, p Point) (float64, error) {
 		return 0, err
 	}
 	return r.Value(least), nil
+}
+
+// softOptimum returns the Q at which every pair's mean TD error is zero.
+func (r *Risk) softOptimum(ctx context.Context, start []float64) ([]float64, error) {
+	if r.Table.HasMasks() {
+		return r.softOptimumByPairs(ctx, start)
+	}
+	solution, err := r.empiricalMDP(start).SolveSoft(ctx, r.Temperature, start)
+	return solution.Q, err
 }
 
 func (r *Risk) empiricalMDP(start []float64) *mdp.MDP {

@@ -161,7 +161,10 @@ func compress(size int, norm directions) (result [][]float64) {
 func (r *Risk) advantages(w []float64) directions {
 	var states []class.State
 	var shares []float64
+	var masks [][]bool // of the log, for each of the states
 	if r.Table.Discrete() {
+		ever, _ := r.Table.EverAllowed()
+		masks = slices.Collect(slices.Chunk(ever, len(r.Table.Actions)))
 		shares = make([]float64, len(r.Table.States))
 		for _, t := range r.merged {
 			shares[r.Table.State[t.row]] += t.share
@@ -173,6 +176,7 @@ func (r *Risk) advantages(w []float64) directions {
 		rows := Spread(r.rows, 500)
 		for _, row := range rows {
 			states, shares = append(states, class.At(r.Table, row)), append(shares, 1/float64(len(rows)))
+			masks = append(masks, r.Table.Allowed(row))
 		}
 	}
 	return func(yield func(func([]float64, float64))) {
@@ -180,7 +184,7 @@ func (r *Risk) advantages(w []float64) directions {
 		for i, state := range states {
 			var choices []int
 			for a := range weight {
-				if r.Mask.AllowsPair(int(state.Code)*len(weight) + a) {
+				if r.Mask.AllowsPair(int(state.Code)*len(weight)+a) && (!r.Table.HasMasks() || masks[i][a]) {
 					choices = append(choices, a)
 				}
 			}

@@ -111,6 +111,9 @@ func (r *Risk) denseBlocks(at Point) (blocks, error) {
 //
 //	M⁻¹ = I + βP(I − βΠP)⁻¹Π.
 func (r *Risk) tableBlocks(ctx context.Context, at Point) blocks {
+	if r.Table.HasMasks() {
+		return r.pairBlocks(ctx, at)
+	}
 	actions := len(r.Table.Actions)
 	policy, shares := make([]float64, len(at.W)), r.pairShares()
 	for state := range int32(len(r.Table.States)) {

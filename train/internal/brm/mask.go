@@ -62,3 +62,48 @@ func (m *Mask) Allowed(state int32) []bool {
 
 // AllowsPair is [Mask.Allowed] for the pair at state*actions + action.
 func (m *Mask) AllowsPair(pair int) bool { return m == nil || m.allowed[pair] }
+
+// Both marks the actions that two lists allow, where nil allows all. It uses
+// room only if neither is nil.
+func Both(x, y, room []bool) []bool {
+	if x == nil {
+		return y
+	}
+	if y == nil {
+		return x
+	}
+	for a := range room {
+		room[a] = x[a] && y[a]
+	}
+	return room
+}
+
+// NextAllowed marks the actions in V′ of a non-terminal row: those that the log
+// allowed and that have enough evidence. Nil allows all.
+func (o *Objective) NextAllowed(row int32, room []bool) []bool {
+	return Both(o.nextEvidence(row), o.Table.NextAllowed(row), room)
+}
+
+func (o *Objective) nextEvidence(row int32) []bool {
+	if o.Mask == nil {
+		return nil
+	}
+	return o.Mask.Allowed(o.Table.NextState[row])
+}
+
+// NextChoices counts the actions of [Objective.NextAllowed].
+func (o *Objective) NextChoices(row int32) (count int) {
+	if !o.Table.HasMasks() {
+		if o.Mask == nil {
+			return len(o.Table.Actions)
+		}
+		return int(o.Mask.Choices[o.Table.NextState[row]])
+	}
+	evidence := o.nextEvidence(row)
+	for a, allowed := range o.Table.NextAllowed(row) {
+		if allowed && (evidence == nil || evidence[a]) {
+			count++
+		}
+	}
+	return count
+}

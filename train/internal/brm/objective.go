@@ -16,7 +16,8 @@ import (
 //	e = r + βV′ − ζ_v(s,a)    for the target loss,
 //	e = β(V′ − ζ_v(s,a))      for the paper's (eq. 3),
 //
-// and V′ = η·log Σ_a exp(Q_w(s′,a)/η), or 0 after a terminal transition.
+// and V′ = η·log Σ_a exp(Q_w(s′,a)/η), over the actions allowed in s′, or 0 after
+// a terminal transition.
 type Objective struct {
 	Table       *datasets.Table
 	Q, Zeta     class.Class
@@ -25,6 +26,8 @@ type Objective struct {
 	PaperLoss   bool
 	// Mask, if set, leaves pairs out of V; rows on such pairs have f = 0.
 	Mask *Mask
+	// UnseenValue is V′ where the table's own masks leave no action that has a Q.
+	UnseenValue float64
 }
 
 // Point holds the parameters of Q and of ζ.
@@ -54,13 +57,16 @@ func (o *Objective) Scored(row int32) bool {
 }
 
 // FixedValue returns V′ where it does not depend on Q: after a terminal
-// transition, and in a state never acted in.
+// transition, and where no action with a Q is allowed.
 func (o *Objective) FixedValue(row int32) (value float64, fixed bool) {
 	if o.Table.Terminal[row] {
 		return 0, true
 	}
 	if o.Mask != nil && o.Mask.Choices[o.Table.NextState[row]] == 0 {
 		return o.Mask.UnseenValue, true
+	}
+	if o.Table.HasMasks() && o.NextChoices(row) == 0 {
+		return o.UnseenValue, true
 	}
 	return 0, false
 }
@@ -100,6 +106,7 @@ type Sample struct {
 	bootstraps       bool      // V′ depends on Q
 	policy           []float64 // at s′
 	weight           []float64
+	allowed          []bool
 }
 
 // NewSample returns working space for the objective.
@@ -107,7 +114,7 @@ func (o *Objective) NewSample() *Sample {
 	actions := len(o.Table.Actions)
 	return &Sample{
 		Objective: o, here: o.Q.Evaluator(), next: o.Q.Evaluator(), dual: o.Zeta.Evaluator(),
-		policy: make([]float64, actions), weight: make([]float64, actions),
+		policy: make([]float64, actions), weight: make([]float64, actions), allowed: make([]bool, actions),
 	}
 }
 
@@ -116,7 +123,7 @@ func (s *Sample) Load(p Point, row int32, reward float64) {
 	value, fixed := s.FixedValue(row)
 	if !fixed {
 		next := class.After(s.Table, row)
-		value = SoftMax(s.next.Forward(p.W, next), s.Mask.Allowed(next.Code), s.Temperature, s.policy)
+		value = SoftMax(s.next.Forward(p.W, next), s.NextAllowed(row, s.allowed), s.Temperature, s.policy)
 	}
 	state := class.At(s.Table, row)
 	rewardWeight, zetaWeight := s.DualForm()

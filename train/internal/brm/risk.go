@@ -38,7 +38,7 @@ func (o *Objective) On(rows []int32, weights []float64) *Risk {
 		slices.Sort(r.rows)
 		return r
 	}
-	type transition struct{ state, action, next int32 }
+	type transition struct{ state, action, next, nextMask int32 }
 	index := make(map[transition]int32)
 	total := 0.0
 	r.Count = 0
@@ -50,7 +50,10 @@ func (o *Objective) On(rows []int32, weights []float64) *Risk {
 		if !o.Scored(row) || weight == 0 {
 			continue
 		}
-		key := transition{o.Table.State[row], o.Table.Action[row], o.Table.NextState[row]}
+		key := transition{o.Table.State[row], o.Table.Action[row], o.Table.NextState[row], 0}
+		if o.Table.HasMasks() {
+			key.nextMask = o.Table.NextMask[row]
+		}
 		at, found := index[key]
 		if !found {
 			at = int32(len(r.merged))

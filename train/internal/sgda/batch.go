@@ -89,6 +89,7 @@ func (b *batch) prefetch(rows []int32) {
 	kernel.Prefetch(k, t.Terminal, 1, rows)
 	kernel.Prefetch(k, t.State, 1, rows)
 	kernel.Prefetch(k, t.NextState, 1, rows)
+	kernel.Prefetch(k, t.NextMask, 1, rows)
 	kernel.Prefetch(k, t.Vector, len(t.Features), rows)
 	kernel.Prefetch(k, t.NextVector, len(t.Features), rows)
 }

@@ -21,6 +21,7 @@ type laneTeam struct {
 	sorted     []entry
 	restricted []int // rows that count for some runs only
 	constants  kernel.Loss
+	masks      laneMasks
 
 	weights, top, total, logTotal []kernel.Vector
 	changes                       []kernel.Change
@@ -137,6 +138,9 @@ func (t *laneTeam) prepare() {
 	for i := range rows {
 		choices += int(rows[i].Choices)
 	}
+	if o.Table.HasMasks() {
+		t.masks.prepare(o, r)
+	}
 	t.weights, t.changes = resized(t.weights, choices), resized(t.changes, count)
 	t.top, t.total, t.logTotal = resized(t.top, count), resized(t.total, count), resized(t.logTotal, count)
 }
@@ -166,7 +170,11 @@ func (t *laneTeam) update(number int) {
 	t.prefetchPart(2*number, 2*len(t.blocks))
 	q, zeta := t.q.forward(block.w), t.zeta.forward(block.v)
 
-	k.Shift(t.weights, t.top, q, rows, 1/t.constants.Temperature)
+	choices, places := q, rows
+	if len(t.masks.forbidden) > 0 {
+		choices, places = t.masks.apply(q, rows), t.masks.rows
+	}
+	k.Shift(t.weights, t.top, choices, places, 1/t.constants.Temperature)
 	t.prefetchBlock(number + 1)
 	k.Exp(kernel.Flat(t.weights))
 	k.Total(t.total, t.weights, rows)

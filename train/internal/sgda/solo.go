@@ -26,6 +26,8 @@ type soloRun struct {
 	rows    []int32
 	// states are a chunk's states, then those next states whose V′ depends on Q.
 	states               []class.State
+	nextRows             []int32 // the rows of those next states
+	allowed              []bool
 	weights              []float64
 	top, total, logTotal []float64
 }
@@ -50,6 +52,7 @@ func newSoloTeam(job *Job, runs []Run, kernels *kernel.Set) *soloTeam {
 		team.runs[i] = &soloRun{
 			batch:   newBatch(job, []Run{run}, kernels),
 			weights: make([]float64, kernel.Pad(chunkRows*len(job.Objective.Table.Actions))),
+			allowed: make([]bool, len(job.Objective.Table.Actions)),
 			top:     make([]float64, chunkRows), total: make([]float64, chunkRows), logTotal: make([]float64, chunkRows),
 		}
 		team.Restore(i, job.Start, 0)
@@ -108,17 +111,17 @@ func (t *soloTeam) Advance(from, to int64) {
 // learn notes the changes that some rows of the minibatch ask for.
 func (r *soloRun) learn(rows []int32, loss *kernel.Loss) {
 	o, actions := r.Objective, len(r.Objective.Table.Actions)
-	r.states = r.states[:0]
+	r.states, r.nextRows = r.states[:0], r.nextRows[:0]
 	for _, row := range rows {
 		r.states = append(r.states, class.At(o.Table, row))
 	}
 	for _, row := range rows {
 		if _, fixed := o.FixedValue(row); !fixed {
-			r.states = append(r.states, class.After(o.Table, row))
+			r.states, r.nextRows = append(r.states, class.After(o.Table, row)), append(r.nextRows, row)
 		}
 	}
 	q, zeta := r.q.forward(r.states), r.zeta.forward(r.states[:len(rows)])
-	r.softMax(q.From(len(rows), 0), r.states[len(rows):])
+	r.softMax(q.From(len(rows), 0), r.nextRows)
 
 	rewardWeight, _ := o.DualForm()
 	next := 0
@@ -146,14 +149,14 @@ func (r *soloRun) learn(rows []int32, loss *kernel.Loss) {
 	r.zeta.backward(r.states[:len(rows)])
 }
 
-// softMax fills top, weights, total and logTotal from Q at the next states.
-func (r *soloRun) softMax(q kernel.Matrix, states []class.State) {
+// softMax fills top, weights, total and logTotal from Q at the rows' next states.
+func (r *soloRun) softMax(q kernel.Matrix, rows []int32) {
 	o, actions := r.Objective, len(r.Objective.Table.Actions)
 	scale := 1 / o.Temperature
-	for i, state := range states {
+	for i, row := range rows {
 		weights, top := r.weights[i*actions:][:actions], math.Inf(-1)
 		copy(weights, q.From(i, 0).Data)
-		for a, allowed := range o.Mask.Allowed(state.Code) {
+		for a, allowed := range o.NextAllowed(row, r.allowed) {
 			if !allowed {
 				weights[a] = math.Inf(-1)
 			}
@@ -166,13 +169,13 @@ func (r *soloRun) softMax(q kernel.Matrix, states []class.State) {
 		}
 		r.top[i] = top
 	}
-	used := len(states) * actions
+	used := len(rows) * actions
 	clear(r.weights[used:kernel.Pad(used)])
 	r.kernels.Exp(r.weights[:kernel.Pad(used)])
-	total := r.total[:kernel.Pad(len(states))]
+	total := r.total[:kernel.Pad(len(rows))]
 	for i := range total {
 		total[i] = 1
-		if i < len(states) {
+		if i < len(rows) {
 			total[i] = 0
 			for _, weight := range r.weights[i*actions:][:actions] {
 				total[i] += weight

@@ -5,6 +5,7 @@ package brmtest
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 
 	"ballast/datasets"
 	"ballast/train/internal/brm"
@@ -40,7 +41,30 @@ func Problems(seed uint64, rows int) []Problem {
 			}
 		}
 	}
+	// Every third comes again with a log's own masks, some of which allow nothing.
+	for i, count := 0, len(problems); i < count; i += 3 {
+		kinds := strings.Split(problems[i].Name, "-")
+		p := draw(random, problems[i].Table.Discrete(), kinds[0], kinds[1], rows)
+		p.PaperLoss, p.Name = problems[i].PaperLoss, problems[i].Name+"-masks"
+		problems = append(problems, WithMasks(p, random))
+	}
 	return problems
+}
+
+// WithMasks gives the problem's table masks that vary within a state.
+func WithMasks(p Problem, random *rand.Rand) Problem {
+	const kinds = 6
+	t, actions := p.Table, len(p.Table.Actions)
+	for i := range kinds * actions {
+		t.Masks = append(t.Masks, i < actions || random.IntN(3) > 0) // the first allows all
+	}
+	t.Mask, t.NextMask, p.UnseenValue = make([]int32, t.Len()), make([]int32, t.Len()), 0.7
+	for row, terminal := range t.Terminal {
+		if t.NextMask[row] = random.Int32N(kinds); terminal {
+			t.NextMask[row] = -1
+		}
+	}
+	return p
 }
 
 func normals(random *rand.Rand, count int, scale float64) []float64 {
