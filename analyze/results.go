@@ -14,6 +14,7 @@ type Results struct {
 	Summary
 	Data        DataSummary     `json:"data"`
 	Training    TrainingSummary `json:"training"`
+	Value       Value           `json:"value"`
 	Convergence Convergence     `json:"convergence"`
 	Stability   StabilityCurves `json:"stability"`
 	Coverage    Coverage        `json:"coverage"`

@@ -65,7 +65,8 @@ func Evaluate(ctx context.Context, in Input, o Options) (*Results, error) {
 	return a.results, nil
 }
 
-func evaluate(ctx context.Context, in Input, o Options) (*analysis, error) {
+// begin sets up an analysis of which no part is done yet.
+func begin(in Input, o Options) (*analysis, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
@@ -85,8 +86,16 @@ func evaluate(ctx context.Context, in Input, o Options) (*analysis, error) {
 		a.episodes = append(a.episodes, in.Neighbours.Training[from:to])
 	}
 	a.describe()
+	return a, nil
+}
+
+func evaluate(ctx context.Context, in Input, o Options) (*analysis, error) {
+	a, err := begin(in, o)
+	if err != nil {
+		return nil, err
+	}
 	parts := []func(context.Context) error{
-		a.convergence, a.coverage, a.heldOut, a.stability, a.influence, a.expectedErrors, a.diagnose, a.advise, a.certify,
+		a.convergence, a.coverage, a.heldOut, a.values, a.stability, a.influence, a.expectedErrors, a.diagnose, a.advise, a.certify,
 		a.constants, a.bounds, a.potential, a.sensitivity, a.weakRisk, a.conditions, a.viewPolicy, a.truth,
 	}
 	for i, part := range parts {

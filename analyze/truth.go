@@ -108,9 +108,9 @@ func (a *analysis) trueRisks(ctx context.Context, risk *train.Risk, final train.
 }
 
 func (a *analysis) truePolicyValue(ctx context.Context, p *population, objective *train.Objective, final train.Point) {
-	discount := a.Training.Options.Discount
-	if a.options.Discount != nil {
-		discount = *a.options.Discount
+	discount := a.valueDiscount()
+	if logged, err := train.PolicyValue(ctx, p.model, p.model.Behaviour, discount); err == nil && p.followsBehaviour(a.Table) {
+		a.set("true_behaviour_value", Exact.Of(logged, fmt.Sprintf("The expected return of the known model's behaviour policy, at discount %g.", discount)))
 	}
 	_, learned := objective.Tabulate(final.W)
 	policy, fallback := slices.Clone(p.model.Behaviour), ""
@@ -135,4 +135,7 @@ func (a *analysis) truePolicyValue(ctx context.Context, p *population, objective
 	}
 	a.set("true_policy_value", Exact.Of(value, fmt.Sprintf(
 		"The %s policy's expected return in the known model, at discount %g and without the entropy bonus.%s", a.options.Policy, discount, fallback)))
+	if logged, known := a.value("true_behaviour_value"); known && a.results.Value.Against == "log" {
+		a.set("true_policy_improvement", Exact.Of(value-logged, "true_policy_value less true_behaviour_value."))
+	}
 }

@@ -34,6 +34,9 @@ var saddleHeadlines = []headline{
 }
 
 var headlines = []headline{
+	{"policy_value", "true_policy_value"},
+	{"behaviour_value", "true_behaviour_value"},
+	{"policy_improvement", "true_policy_improvement"},
 	{"empirical_msbe", ""},
 	{"optimization_error", ""},
 	{"heldout_msbe", "true_msbe"},
@@ -46,7 +49,6 @@ var headlines = []headline{
 	{"stability_bound", ""},
 	{"generalization_bound", "true_generalization_gap"},
 	{"excess_risk_bound", "true_excess_risk"},
-	{"true_policy_value", ""},
 }
 
 var verdicts = map[analyze.Status]string{

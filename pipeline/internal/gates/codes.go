@@ -61,4 +61,6 @@ var WarningCodes = []string{
 	"truth-mismatch",
 	"unseen-states",
 	"unvisited-states",
+	"value-unknown",
+	"values-disagree",
 }

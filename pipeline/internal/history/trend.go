@@ -31,7 +31,7 @@ const (
 )
 
 // headlines are followed in every trend, where the problem has them.
-var headlines = []string{"policy_improvement", "value", "heldout_value", "gap_certificate", "heldout_msbe", "optimization_error", "stability"}
+var headlines = []string{"policy_improvement", "policy_value", "behaviour_value", "value", "heldout_value", "gap_certificate", "heldout_msbe", "optimization_error", "stability"}
 
 var trendNames = regexp.MustCompile(`^trend(-\d+)?$`)
 

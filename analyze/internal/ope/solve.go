@@ -1,0 +1,96 @@
+package ope
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+)
+
+// ErrNotSettled means that the equations of a value were not solved within the
+// work allowed.
+var ErrNotSettled = errors.New("the fitted values did not settle")
+
+const (
+	solveWork    = 3e9     // multiply-adds
+	solveNumbers = 1 << 22 // in the basis
+)
+
+// solve returns the x with x − step(x) = b, by restarted GMRES. Plain iteration
+// would need 1/(1 − discount) steps for each digit. One step costs so much work.
+func solve(ctx context.Context, step func(x, into []float64), work int, b []float64) ([]float64, error) {
+	n := len(b)
+	x, longest, spent := make([]float64, n), min(max(solveNumbers/max(n, 1), 8), 120), 0.0
+	apply := func(v []float64) []float64 {
+		image := make([]float64, n)
+		step(v, image)
+		for i := range image {
+			image[i] = v[i] - image[i]
+		}
+		return image
+	}
+	for round := 0; round < 200 && spent < solveWork && ctx.Err() == nil; round++ {
+		residual := slices.Clone(b)
+		addScaled(residual, -1, apply(x))
+		// The second term is the rounding error of applying the step.
+		tolerance, size := 1e-10*norm(b)+1e-14*norm(x), norm(residual)
+		if size <= tolerance {
+			return x, nil
+		}
+		// Givens rotations keep the columns triangular, and the last target is the residual left.
+		basis, targets := [][]float64{scaled(residual, 1/size)}, []float64{size}
+		var columns [][]float64
+		var cosines, sines []float64
+		for k := 0; k < longest && math.Abs(targets[k]) > tolerance/2; k++ {
+			v, column := apply(basis[k]), make([]float64, k+1)
+			for i, earlier := range basis {
+				column[i] = dot(v, earlier)
+				addScaled(v, -column[i], earlier)
+			}
+			for i := range k {
+				column[i], column[i+1] = cosines[i]*column[i]+sines[i]*column[i+1], cosines[i]*column[i+1]-sines[i]*column[i]
+			}
+			rest := norm(v)
+			length := math.Hypot(column[k], rest)
+			if !(length > 0) {
+				return nil, ErrNotSettled
+			}
+			cosines, sines = append(cosines, column[k]/length), append(sines, rest/length)
+			targets = append(targets, -sines[k]*targets[k])
+			column[k], targets[k] = length, cosines[k]*targets[k]
+			columns, basis = append(columns, column), append(basis, scaled(v, 1/rest))
+			spent += float64(work + 2*n*(k+2))
+		}
+		for k, column := range slices.Backward(columns) {
+			weight := targets[k] / column[k]
+			addScaled(targets[:k], -weight, column)
+			addScaled(x, weight, basis[k])
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return nil, ErrNotSettled
+}
+
+func dot(x, y []float64) (sum float64) {
+	for i := range x {
+		sum += x[i] * y[i]
+	}
+	return sum
+}
+
+func norm(x []float64) float64 { return math.Sqrt(dot(x, x)) }
+
+func addScaled(to []float64, factor float64, x []float64) {
+	for i := range to {
+		to[i] += factor * x[i]
+	}
+}
+
+func scaled(x []float64, factor float64) []float64 {
+	for i := range x {
+		x[i] *= factor
+	}
+	return x
+}

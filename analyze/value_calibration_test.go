@@ -1,0 +1,178 @@
+package analyze
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"ballast/datasets"
+	"ballast/train"
+)
+
+// valuesOnly does the parts of an analysis that the values and their truths need.
+func valuesOnly(t *testing.T, in Input, o Options) *Results {
+	a := must(begin(in, o))
+	must(0, a.values(t.Context()))
+	if a.model != nil {
+		a.truePolicyValue(t.Context(), must(matchModel(a.Table, a.model)), a.objective, a.final)
+	}
+	return a.results
+}
+
+// tally holds one quantity's intervals against its truth, over many logs.
+type tally struct {
+	logs, covered  int
+	misses, widths []float64
+}
+
+func (c *tally) add(q Quantity, truth float64) {
+	if c.logs++; q.Value != nil {
+		c.covered += one(*q.Low <= truth && truth <= *q.High)
+		c.misses, c.widths = append(c.misses, *q.Value-truth), append(c.widths, *q.High-*q.Low)
+	}
+}
+
+func (c *tally) coverage() float64 { return float64(c.covered) / float64(len(c.misses)) }
+func (c *tally) nulls() float64    { return 1 - float64(len(c.misses))/float64(c.logs) }
+
+// width is the median interval over the estimator's own 95% range.
+func (c *tally) width() float64 {
+	return quantile(0.5, c.widths) / (quantile(0.975, c.misses) - quantile(0.025, c.misses))
+}
+
+// check holds the targets as stated in the full study. A small one allows for its
+// own sampling error.
+func (c *tally) check(t *testing.T, name string, mostNulls float64) {
+	t.Helper()
+	least, widest := 0.9, 2.0
+	if *calibrationLogs == 0 {
+		least, widest = 0.9-2*math.Sqrt(0.09/float64(len(c.misses))), 2.5
+	}
+	if c.nulls() > mostNulls {
+		t.Errorf("%s is null in %.0f%% of the logs", name, 100*c.nulls())
+	} else if c.coverage() < least || c.width() > widest {
+		t.Errorf("%s covers %.3f, and is %.2f times as wide as its range", name, c.coverage(), c.width())
+	}
+}
+
+// asVectors makes the states continuous: two features that tell them apart, and noise.
+func asVectors(table *datasets.Table) *datasets.Table {
+	t := *table
+	t.Features = []datasets.Feature{{Column: "x"}, {Column: "y"}}
+	features := func(state int32) []float64 {
+		if state < 0 {
+			return []float64{0, 0}
+		}
+		return []float64{float64(state), math.Sin(2 * float64(state))}
+	}
+	for row := range t.Len() {
+		t.Vector, t.NextVector = append(t.Vector, features(t.State[row])...), append(t.NextVector, features(t.NextState[row])...)
+	}
+	t.States, t.State, t.NextState = nil, nil, nil
+	return &t
+}
+
+// valueTrials returns, for each log, the results with logged and with estimated
+// propensities, of the soft and then the greedy policy.
+func (s setting) valueTrials(t *testing.T, logs int, continuous bool) [][2][2]*Results {
+	model, truth, features := s.files(t)
+	trials := make([][2][2]*Results, logs)
+	must(0, train.InParallel(t.Context(), logs, func(i int) error {
+		seed := uint64(i + 1)
+		discrete := datasets.Simulate(model, s.episodes, 50, seed)
+		table := discrete
+		if continuous {
+			table = asVectors(discrete)
+		}
+		in := study{
+			table:      table,
+			neighbours: func(o *datasets.NeighbourOptions) { o.Seed, o.Count = seed, 1 },
+			training:   func(o *train.Options) { o.Seed, o.Features, o.Solver = seed, features, "exact" },
+		}.asLinear(continuous).input(t)
+		bare := *table
+		bare.Propensity = nil
+		for p, policy := range []string{"soft", "greedy"} {
+			o := DefaultOptions()
+			if o.Policy = policy; !continuous {
+				o.Truth = truth
+			}
+			for source, table := range []*datasets.Table{table, &bare} {
+				in.Table = table
+				if trials[i][p][source] = valuesOnly(t, in, o); continuous {
+					addTruths(t, trials[i][p][source], in, model, discrete)
+				}
+			}
+		}
+		return nil
+	}))
+	return trials
+}
+
+func (s study) asLinear(linear bool) study {
+	if rest := s.training; linear {
+		s.training = func(o *train.Options) { rest(o); o.Model, o.DualModel = "linear", "linear" }
+	}
+	return s
+}
+
+// addTruths evaluates, in the model, a policy that was learned on its states as vectors.
+func addTruths(t *testing.T, r *Results, in Input, model *datasets.Model, discrete *datasets.Table) {
+	rows := make([]int32, len(model.States))
+	for row, state := range discrete.State {
+		rows[state] = int32(row)
+	}
+	_, policy := must(in.Training.Objective(in.Table, in.Neighbours.Training)).AtRows(in.Training.Runs[0].Final.W, rows)
+	for state := 0; r.Value.Policy == "greedy" && state < len(rows); state++ {
+		makeGreedy(policy[3*state:][:3])
+	}
+	learned, logged := must(train.PolicyValue(t.Context(), model, policy, 0.9)), must(train.PolicyValue(t.Context(), model, model.Behaviour, 0.9))
+	for name, value := range map[string]float64{"policy_value": learned, "behaviour_value": logged, "policy_improvement": learned - logged} {
+		r.Quantities["true_"+name] = Exact.Of(value, "")
+	}
+}
+
+// TestValueCalibration holds the values' intervals against known truths.
+func TestValueCalibration(t *testing.T) {
+	logs, full := max(*calibrationLogs, 30), *calibrationLogs > 0
+	table := []string{
+		"| Setting | Policy | `policy_value` covers | Its width | Null | Improvement covers | Its width | " +
+			"Doubly robust covers, logged | Estimated | Null | `behaviour_value` covers |", strings.Repeat("|---", 11) + "|",
+	}
+	continuous := []setting{
+		{name: "continuous, noisy rewards", model: "noisy", episodes: 400},
+		{name: "continuous, terminals", model: "random", change: ending, episodes: 2000},
+	}
+	for i, s := range append(continuous, settings...) {
+		vectors := i < len(continuous)
+		if s.sgda || !full && (s.linear || s.episodes == 400 || vectors || testing.Short() && s.change != nil) {
+			continue
+		}
+		trials := s.valueTrials(t, logs, vectors)
+		for p, policy := range []string{"soft", "greedy"} {
+			var value, improvement, logged, estimated, behaviour tally
+			for _, trial := range trials {
+				r, bare := trial[p][0], trial[p][1]
+				value.add(r.Quantities["policy_value"], r.value("true_policy_value"))
+				improvement.add(r.Quantities["policy_improvement"], r.value("true_policy_improvement"))
+				logged.add(r.Quantities["policy_value_dr"], r.value("true_policy_value"))
+				estimated.add(bare.Quantities["policy_value_dr"], r.value("true_policy_value"))
+				behaviour.add(r.Quantities["behaviour_value"], r.value("true_behaviour_value"))
+			}
+			name := s.name + ", " + policy
+			if len(value.misses) < 2 {
+				table = append(table, fmt.Sprintf("| %s | %s | | | %.1f%% | | | | | %.1f%% | %.1f%% |", s.name, policy, 100*value.nulls(), 100*logged.nulls(), 100*behaviour.coverage()))
+				continue
+			}
+			value.check(t, name+": policy_value", 0.2)
+			improvement.check(t, name+": policy_improvement", 0.2)
+			behaviour.check(t, name+": behaviour_value", 0)
+			table = append(table, fmt.Sprintf("| %s | %s | %.1f%% | %.2f | %.1f%% | %.1f%% | %.2f | %.1f%% | %.1f%% | %.1f%% | %.1f%% |", s.name, policy,
+				100*value.coverage(), value.width(), 100*value.nulls(), 100*improvement.coverage(), improvement.width(),
+				100*logged.coverage(), 100*estimated.coverage(), 100*max(logged.nulls(), estimated.nulls()), 100*behaviour.coverage()))
+		}
+	}
+	if full {
+		fmt.Println(strings.Join(table, "\n"))
+	}
+}
