@@ -14,6 +14,9 @@ type Options struct {
 	// Discount applies to policy values, and may be 1. Nil means the discount
 	// of training.
 	Discount *float64
+	// Baseline is the path of a policy.json that policy_improvement compares
+	// with. Empty compares with the policy that made the log.
+	Baseline string
 	// CVar is the constant C_var, which Theorem 3 leaves open.
 	CVar float64
 	// RewardRange declares the lowest and highest possible reward, which

@@ -8,6 +8,7 @@ import (
 	"ballast/analyze/internal/resultfile"
 	"ballast/datasets"
 	"ballast/train"
+	"ballast/train/policy"
 )
 
 // Input is what the earlier stages produced.
@@ -43,6 +44,7 @@ type analysis struct {
 	qSpread       float64 // of the optimum, over the training rows
 
 	model    *datasets.Model // the known one, or nil
+	baseline *policy.OnTable // or nil
 	episodes [][]int32       // the training rows, by independent unit
 	effects  *effects        // nil where influence cannot be computed
 }
@@ -79,6 +81,11 @@ func begin(in Input, o Options) (*analysis, error) {
 	}
 	if o.Truth != "" {
 		if a.model, err = datasets.LoadModel(o.Truth); err != nil {
+			return nil, err
+		}
+	}
+	if o.Baseline != "" {
+		if a.baseline, err = loadBaseline(o.Baseline, in.Table); err != nil {
 			return nil, err
 		}
 	}

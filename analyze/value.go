@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"ballast/analyze/internal/ope"
+	"ballast/datasets"
+	"ballast/train/policy"
 )
 
 const (
@@ -67,7 +69,13 @@ func (a *analysis) values(ctx context.Context) error {
 func (a *analysis) estimateValues(ctx context.Context) error {
 	t, data, discount := a.Table, a.results.Data, a.valueDiscount()
 	a.results.Value = Value{Policy: a.options.Policy, Discount: discount, Against: "log"}
+	if a.baseline != nil {
+		a.results.Value.Against = "baseline"
+	}
 	without := func(why string, names ...string) error {
+		if a.baseline != nil {
+			names = append(names, "baseline_value")
+		}
 		for _, name := range slices.Concat(offPolicyQuantities, names) {
 			a.set(name, Estimate.Missing(why))
 		}
@@ -86,7 +94,7 @@ func (a *analysis) estimateValues(ctx context.Context) error {
 		isHeld[row] = true
 	}
 	limit := mostValueRows
-	if !t.Discrete() || t.HasMasks() { // the policy is kept for every row
+	if !t.Discrete() { // the policy is kept for every row
 		limit /= max(4, len(t.Actions))
 	}
 	v := valuation{
@@ -100,11 +108,16 @@ func (a *analysis) estimateValues(ctx context.Context) error {
 		return without(fmt.Sprintf("An interval needs %d held-out episodes, and there are %d. Raise neighbours.holdout, or log more.", fewestEffective, count))
 	}
 	v.behaviour = v.held.Behaviour(v.cells, a.Neighbours.Training)
-	policy, err := a.learnedPolicy()
+	p, err := a.Training.Policy(t, a.Neighbours.Training)
 	if err != nil {
 		return err
 	}
-	learned, err := v.assess(ctx, policy)
+	p.Kind = a.options.Policy
+	on, err := p.On(t)
+	if err != nil {
+		return err
+	}
+	learned, err := v.assess(ctx, choices(on, t))
 	if err != nil {
 		return err
 	}
@@ -112,50 +125,15 @@ func (a *analysis) estimateValues(ctx context.Context) error {
 	return v.compare(ctx, learned.headline)
 }
 
-// learnedPolicy returns the policy that analyze.policy names.
-func (a *analysis) learnedPolicy() (ope.Policy, error) {
-	t := a.Table
-	policy := ope.Policy{ByState: t.Discrete() && !t.HasMasks()}
-	var soft func(row int32, next bool) []float64
-	if policy.ByState {
-		_, table := a.objective.Tabulate(a.final.W)
-		soft = func(row int32, next bool) []float64 {
-			if next {
-				return table[int(t.NextState[row])*len(t.Actions):]
-			}
-			return table[int(t.State[row])*len(t.Actions):]
+// choices applies a policy as predict would, under each row's mask.
+func choices(on *policy.OnTable, t *datasets.Table) ope.Policy {
+	return ope.Policy{ByState: t.Discrete(), Choose: func(row int32, next bool, probabilities []float64) {
+		if next {
+			copy(probabilities, on.After(row, t.NextAllowed(row)).Probability)
+		} else {
+			copy(probabilities, on.At(row, t.Allowed(row)).Probability)
 		}
-	} else {
-		shifted := *t
-		shifted.State, shifted.Vector, shifted.Mask = t.NextState, t.NextVector, t.NextMask
-		following, _, err := a.objective.Extend(&shifted)
-		if err != nil {
-			return policy, err
-		}
-		soft = func(row int32, next bool) []float64 {
-			objective := a.objective
-			if next {
-				objective = following
-			}
-			_, probabilities := objective.AtRows(a.final.W, []int32{row})
-			return probabilities
-		}
-	}
-	policy.Choose = func(row int32, next bool, probabilities []float64) {
-		if copy(probabilities, soft(row, next)); a.options.Policy == "greedy" {
-			makeGreedy(probabilities)
-		}
-	}
-	return policy, nil
-}
-
-// makeGreedy gives all the probability, if there is any, to the first likeliest action.
-func makeGreedy(probabilities []float64) {
-	if most := slices.Max(probabilities); most > 0 {
-		best := slices.Index(probabilities, most)
-		clear(probabilities)
-		probabilities[best] = 1
-	}
+	}}
 }
 
 // judge gives an estimate its interval, unless the evidence is too poor for one.

@@ -3,6 +3,7 @@ package analyze
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,7 +125,10 @@ func addTruths(t *testing.T, r *Results, in Input, model *datasets.Model, discre
 	}
 	_, policy := must(in.Training.Objective(in.Table, in.Neighbours.Training)).AtRows(in.Training.Runs[0].Final.W, rows)
 	for state := 0; r.Value.Policy == "greedy" && state < len(rows); state++ {
-		makeGreedy(policy[3*state:][:3])
+		probabilities := policy[3*state:][:3]
+		best := slices.Index(probabilities, slices.Max(probabilities))
+		clear(probabilities)
+		probabilities[best] = 1
 	}
 	learned, logged := must(train.PolicyValue(t.Context(), model, policy, 0.9)), must(train.PolicyValue(t.Context(), model, model.Behaviour, 0.9))
 	for name, value := range map[string]float64{"policy_value": learned, "behaviour_value": logged, "policy_improvement": learned - logged} {

@@ -2,9 +2,12 @@ package analyze
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"ballast/analyze/internal/ope"
+	"ballast/datasets"
+	"ballast/train/policy"
 )
 
 // Value says what policy_value, behaviour_value and policy_improvement refer to.
@@ -14,6 +17,20 @@ type Value struct {
 	Discount float64 `json:"discount"`
 	// Against is what policy_improvement compares with: "log" or "baseline".
 	Against string `json:"against"`
+}
+
+// loadBaseline reads the policy file of [Options.Baseline] and matches it to a
+// table. A file that is damaged or does not fit is a [datasets.InputError].
+func loadBaseline(path string, t *datasets.Table) (*policy.OnTable, error) {
+	p, err := policy.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	on, err := p.On(t)
+	if fault, ok := errors.AsType[*datasets.InputError](err); ok {
+		fault.File = path
+	}
+	return on, err
 }
 
 // assessment is what the held-out episodes say of one policy.
@@ -36,10 +53,10 @@ func (v valuation) propensity(row int32) float64 {
 	return max(v.behaviour(row)[v.Table.Action[row]], 1e-12)
 }
 
-func (v valuation) assess(ctx context.Context, policy ope.Policy) (s assessment, err error) {
+func (v valuation) assess(ctx context.Context, p ope.Policy) (s assessment, err error) {
 	const episodes = "held-out episodes"
-	s.lowShare = v.held.LowShare(policy, v.behaviour, v.lowPropensity())
-	fit, err := v.held.Fit(ctx, v.cells, policy)
+	s.lowShare = v.held.LowShare(p, v.behaviour, v.lowPropensity())
+	fit, err := v.held.Fit(ctx, v.cells, p)
 	if err != nil {
 		s.headline, err = v.judge(nil, err, episodes)
 		s.fitted, s.robust = s.headline, s.headline
@@ -127,11 +144,24 @@ func (v valuation) publish(s assessment) {
 // compare sets policy_improvement. Both sides come from the same held-out episodes
 // by the same kind of estimator, so that their common noise cancels.
 func (v valuation) compare(ctx context.Context, learned worth) error {
+	if v.baseline != nil {
+		s, err := v.assess(ctx, choices(v.baseline, v.Table))
+		if err != nil {
+			return err
+		}
+		v.set("baseline_value", s.headline.quantity("The value of the policy in analyze.baseline, estimated as policy_value is."+unknownNote(s.headline)))
+		v.improve(learned, s.headline, "the baseline", "It assumes that the baseline was not trained on them.")
+		return nil
+	}
 	other, err := v.meanReturn(ctx, v.held, v.Table.Discrete(), "held-out episodes")
 	if err != nil {
 		return err
 	}
-	v.improve(learned, other, "the logged policy", "")
+	remark := ""
+	if other.why == "" {
+		remark = fmt.Sprintf("On those alone the logged policy is worth %.4g.", other.Value)
+	}
+	v.improve(learned, other, "the logged policy", remark)
 	return nil
 }
 
@@ -151,6 +181,9 @@ func (v valuation) improve(learned, other worth, name, remark string) {
 	otherLow, otherHigh := other.Interval()
 	difference.low -= (low - learned.low) + (other.high - otherHigh)
 	difference.high += (learned.high - high) + (otherLow - other.low)
+	if !(difference.low < difference.high) {
+		difference.why = "Every return is the same, so the log cannot show how much the difference could vary."
+	}
 	v.set("policy_improvement", difference.quantity(fmt.Sprintf(
-		"The policy's value less that of %s, paired over %s. On those alone %[1]s is worth %.4[3]g.%[4]s", name, counted(v.held, "held-out"), other.Value, remark)))
+		"The policy's value less that of %s, paired over %s. %s", name, counted(v.held, "held-out"), remark)))
 }

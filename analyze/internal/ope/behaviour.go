@@ -26,12 +26,7 @@ func (s *Sample) Behaviour(cells *Cells, training []int32) Behaviour {
 // countActions keeps a state's different masks apart.
 func (s *Sample) countActions() Behaviour {
 	t := s.table
-	key := func(row int32) int64 {
-		if t.HasMasks() {
-			return int64(t.Mask[row])<<32 | int64(t.State[row])
-		}
-		return int64(t.State[row])
-	}
+	key := func(row int32) int64 { return int64(maskOf(t, row, false))<<32 | int64(t.State[row]) }
 	counts := make(map[int64][]float64)
 	for _, row := range s.rows {
 		if counts[key(row)] == nil {

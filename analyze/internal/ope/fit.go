@@ -9,7 +9,7 @@ import (
 // state. It gives zeros where it has no answer.
 type Policy struct {
 	Choose func(row int32, next bool, probabilities []float64)
-	// ByState says that the answer depends on nothing but a discrete state.
+	// ByState says that the answer depends on nothing but a discrete state and its mask.
 	ByState bool
 }
 
@@ -72,11 +72,15 @@ func (s *Sample) fit(ctx context.Context, cells *Cells, policy Policy, actions i
 		f.visits[*pair]++
 	}
 
-	known, probabilities := slices.Repeat([]int32{-1}, cells.count), make([]float64, actions)
+	type place struct{ cell, mask int32 }
+	known, probabilities := make(map[place]int32), make([]float64, actions)
 	situation := func(row int32, next bool) int32 {
 		cell := cells.of(row, next)
-		if policy.ByState && known[cell] >= 0 {
-			return known[cell]
+		if at := (place{cell, maskOf(t, row, next)}); policy.ByState {
+			if situation, met := known[at]; met {
+				return situation
+			}
+			known[at] = int32(len(f.options))
 		}
 		policy.Choose(row, next, probabilities)
 		var options []option
@@ -89,8 +93,8 @@ func (s *Sample) fit(ctx context.Context, cells *Cells, policy Policy, actions i
 		if unshown < 1e-9 {
 			unshown = 0
 		}
-		known[cell], f.options, f.unshown = int32(len(f.options)), append(f.options, options), append(f.unshown, unshown)
-		return known[cell]
+		f.options, f.unshown = append(f.options, options), append(f.unshown, unshown)
+		return int32(len(f.options) - 1)
 	}
 	for i, row := range s.rows {
 		if f.here[i], f.next[i] = situation(row, false), -1; !t.Terminal[row] {

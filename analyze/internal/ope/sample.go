@@ -94,6 +94,17 @@ func vector(t *datasets.Table, row int32, next bool) []float64 {
 	return vectors[int(row)*width:][:width]
 }
 
+// maskOf returns the number of a row's mask, or of its next state's; 0 without masks.
+func maskOf(t *datasets.Table, row int32, next bool) int32 {
+	switch {
+	case !t.HasMasks():
+		return 0
+	case next:
+		return t.NextMask[row]
+	}
+	return t.Mask[row]
+}
+
 // Returns is what a log's rewards say of any return.
 type Returns struct {
 	// Low and High bound the return from any state, if no reward lies beyond those

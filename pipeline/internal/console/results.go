@@ -36,6 +36,7 @@ var saddleHeadlines = []headline{
 var headlines = []headline{
 	{"policy_value", "true_policy_value"},
 	{"behaviour_value", "true_behaviour_value"},
+	{"baseline_value", ""},
 	{"policy_improvement", "true_policy_improvement"},
 	{"empirical_msbe", ""},
 	{"optimization_error", ""},

@@ -156,6 +156,14 @@ func (r *Run) featureSources() ([]source, error) {
 	return r.withReading(slices.DeleteFunc(sources, func(s source) bool { return s.path == "" }))
 }
 
+func (r *Run) analyzeSources() ([]source, error) {
+	sources, err := r.truthSources()
+	if baseline := r.Config.Analyze.Baseline; baseline != "" {
+		sources = append(sources, source{name: "analyze.baseline", path: baseline})
+	}
+	return sources, err
+}
+
 func (r *Run) truthSources() ([]source, error) {
 	switch truth := r.Config.Analyze.Truth; {
 	case truth == "":

@@ -13,6 +13,7 @@ import (
 	"ballast/pipeline/internal/config"
 	"ballast/pipeline/internal/console"
 	"ballast/pipeline/internal/record"
+	"ballast/train/policy"
 )
 
 // Run is one command's work on one folder. Use it for one call of [Run.Execute]
@@ -207,6 +208,11 @@ func (r *Run) checkNewFiles() error {
 			if _, err := datasets.LoadFeatureMap(path); err != nil {
 				return err
 			}
+		}
+	}
+	if path := r.Config.Analyze.Baseline; path != "" && path != saved.Analyze.Baseline {
+		if _, err := policy.Load(path); err != nil {
+			return err
 		}
 	}
 	if r.truthIsNew() && r.Config.Analyze.Truth != "" {

@@ -69,7 +69,7 @@ func softDefinition(stage Stage) definition {
 		Analyze: {
 			algorithm: 1, settings: []string{"problem", "analyze"},
 			reads:   []string{transitions, "ingest/" + ingest.SummaryFile, "ingest/" + ingest.SourcesFile, "neighbours", "train"},
-			sources: (*Run).truthSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
+			sources: (*Run).analyzeSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
 		},
 		Report: {
 			algorithm: 1, settings: []string{"report"}, reads: []string{"analyze"},
