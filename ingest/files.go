@@ -52,7 +52,7 @@ func expand(log string) ([]string, error) {
 		matches, err = filepath.Glob(strings.ReplaceAll(log, "[", "[[]"))
 	}
 	if err != nil {
-		return nil, &datasets.InputError{File: log, Problem: "no such file, and not a valid pattern", Remedy: "check the path in logs"}
+		return nil, &datasets.InputError{File: log, Problem: "no such file, and not a valid pattern", Remedy: "check the path"}
 	}
 	return filesAmong(matches, nil)
 }
@@ -126,12 +126,12 @@ func isClutter(name string) bool {
 
 func unreadable(path string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return &datasets.InputError{File: path, Problem: "no such file", Remedy: "check the path in logs"}
+		return &datasets.InputError{File: path, Problem: "no such file", Remedy: "check the path"}
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
-	return &datasets.InputError{File: path, Problem: "it cannot be read: " + err.Error(), Remedy: "check the path in logs and its permissions"}
+	return &datasets.InputError{File: path, Problem: "it cannot be read: " + err.Error(), Remedy: "check the path and its permissions"}
 }
 
 func absolute(path string) string {

@@ -75,6 +75,7 @@ func ReadStates(ctx context.Context, path string, o StateOptions, use func(*Stat
 		return inFile(path, err)
 	}
 	defer reader.Close()
+	reader.KeepEmptyRows() // or later answers would stand beside the wrong states
 	if err = s.findState(reader); err != nil {
 		return inFile(path, err)
 	}
@@ -144,7 +145,24 @@ func (s *stateReader) findState(reader formats.Reader) (err error) {
 			}
 		}
 	}
+	s.noteDoubts(reader.Names())
 	return nil
+}
+
+// noteDoubts tells of a file that may hold other states than the policy's.
+func (s *stateReader) noteDoubts(names []string) {
+	var wanted, taken []string
+	for j, column := range s.Columns {
+		if roles.Fold(column) != roles.Fold(s.names[j]) {
+			wanted, taken = append(wanted, column), append(taken, s.names[j])
+		}
+	}
+	if len(wanted) > 0 {
+		s.note("There is no column " + roles.List(wanted) + ", so " + roles.List(taken) + " is read in its place.")
+	}
+	if further := roles.FurtherItems(names, s.names); len(further) > 0 {
+		s.note("The file's state is longer than the policy's, which takes no account of " + roles.List(further) + ".")
+	}
 }
 
 func (s *stateReader) decode(b *cells.Batch, i int) *StateRow {

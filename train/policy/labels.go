@@ -13,20 +13,24 @@ import (
 
 // labelIndex finds a label however it is spelled.
 type labelIndex struct {
-	joined       bool // labels are made of several cells
-	exact, byKey map[string]int
+	joined                  bool // labels are made of several cells
+	exact, byKey, unguarded map[string]int
 }
 
 func newLabelIndex(labels []string, joined bool) labelIndex {
-	x := labelIndex{joined, make(map[string]int, len(labels)), make(map[string]int, len(labels))}
+	x := labelIndex{joined, make(map[string]int, len(labels)), make(map[string]int, len(labels)), make(map[string]int)}
 	for i, label := range slices.Backward(labels) {
 		x.exact[label], x.byKey[x.key(label, plain)] = i, i
+		if strings.Contains(label, "'") {
+			x.unguarded[x.key(label, unguard)] = i
+		}
 	}
 	return x
 }
 
 // find returns a label's place, or -1. Only as a last resort is an apostrophe
-// taken for the one that [store.Text] adds.
+// taken for the one that [store.Text] adds, which either side may have: a policy
+// may have been trained on a CSV file of Ballast's own.
 func (x labelIndex) find(label string) int {
 	if i, ok := x.exact[label]; ok {
 		return i
@@ -34,7 +38,11 @@ func (x labelIndex) find(label string) int {
 	if i, ok := x.byKey[x.key(label, plain)]; ok {
 		return i
 	}
-	if i, ok := x.byKey[x.key(label, func(cell string) string { return plain(unguard(cell)) })]; ok {
+	bare := x.key(label, unguard)
+	if i, ok := x.byKey[bare]; ok {
+		return i
+	}
+	if i, ok := x.unguarded[bare]; ok {
 		return i
 	}
 	return -1
@@ -51,11 +59,12 @@ func (x labelIndex) key(label string, respell func(string) string) string {
 	return join(cells)
 }
 
+// unguard is [plain] without the apostrophe of [store.Text].
 func unguard(cell string) string {
 	if rest, ok := strings.CutPrefix(cell, "'"); ok && rest != "" && store.Text(rest[:1]) != rest[:1] {
-		return rest
+		return plain(rest)
 	}
-	return cell
+	return plain(cell)
 }
 
 // plain returns one spelling for all that ingest takes for the same label. As

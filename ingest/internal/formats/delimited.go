@@ -30,6 +30,7 @@ type delimited struct {
 	names     []string
 	sample    []record
 	style     cells.Style
+	keepEmpty bool
 }
 
 // field is a column of the file. One whose cells are lists, as pandas writes
@@ -195,7 +196,7 @@ func (d *delimited) Read(ctx context.Context, names []string, use func(*cells.Ba
 		split:         func(data []byte, texts [][]byte) { d.separator.split(data, targets, texts) },
 		newParser: func() func([]byte, int64, *cells.Batch) error {
 			parser := &delimitedParser{
-				separator: d.separator, style: d.style, targets: targets,
+				separator: d.separator, style: d.style, targets: targets, keepEmpty: d.keepEmpty,
 				header: cells.Trim(d.text.head[d.header.start:d.header.end]),
 			}
 			return parser.parse

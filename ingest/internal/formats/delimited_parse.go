@@ -25,6 +25,7 @@ type delimitedParser struct {
 	style     cells.Style
 	targets   []target
 	header    []byte
+	keepEmpty bool
 
 	unquoted []byte
 	items    [][]byte
@@ -74,7 +75,7 @@ func (p *delimitedParser) parse(data []byte, line int64, batch *cells.Batch) err
 			}
 			more, at = data[end] != '\n', end+1
 		}
-		if !blank {
+		if !blank || p.keepEmpty && (position > 1 || len(cells.Trim(data[start:at])) > 0) {
 			if position < len(p.targets) {
 				problem = fmt.Sprintf("the row %s has %d of the header's %d cells", cells.Quote(cells.Trim(data[start:at])), position, len(p.targets))
 			} else if at-start <= len(p.header)+8 && bytes.Equal(cells.Trim(data[start:at]), p.header) {

@@ -39,6 +39,14 @@ func OpenFile(ctx context.Context, file *os.File, progress *atomic.Int64, releva
 	return f, nil
 }
 
+// KeepEmptyRows makes a row of empty cells, such as `,,` or `""`, a row with
+// missing values. A line with nothing on it is still no row.
+func (f *File) KeepEmptyRows() {
+	if d, ok := f.Reader.(*delimited); ok {
+		d.keepEmpty = true
+	}
+}
+
 func (f *File) open(ctx context.Context, path string, data *io.SectionReader, relevant func(string) bool) (Reader, error) {
 	head, source, err := peekMagic(data)
 	if err != nil {

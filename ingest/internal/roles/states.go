@@ -1,6 +1,9 @@
 package roles
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // FindState returns the columns of a file that stand for those of a known state,
 // with "" for one that it lacks. A conventional name stands for another, as
@@ -33,4 +36,25 @@ func FindState(names, state []string) ([]string, error) {
 		}
 	}
 	return found, f.err
+}
+
+// FurtherItems returns the unused items of the lists that have an item in use,
+// such as obs_4 beside obs_0 to obs_3.
+func FurtherItems(names, used []string) (further []string) {
+	listOf := func(name string) string {
+		if list := strings.TrimRight(name, "0123456789"); list != name {
+			return list
+		}
+		return ""
+	}
+	lists, taken := make(map[string]bool), make(map[string]bool)
+	for _, name := range used {
+		lists[listOf(name)], taken[name] = true, true
+	}
+	for _, name := range names {
+		if list := listOf(name); strings.HasSuffix(list, "_") && lists[list] && !taken[name] {
+			further = append(further, name)
+		}
+	}
+	return further
 }

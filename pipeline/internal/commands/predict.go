@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,7 +44,7 @@ func (c commands) predict(ctx *cli.Context) error {
 	if !ctx.Args().Present() {
 		return usageError(ctx.Command, "predict needs a file of states, or - for standard input")
 	}
-	p, options, err := choosePolicy(ctx)
+	p, options, err := c.choosePolicy(ctx)
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func (c commands) predict(ctx *cli.Context) error {
 }
 
 // choosePolicy loads the policy that the flags name, and says how to read its states.
-func choosePolicy(ctx *cli.Context) (p *policy.Policy, options ingest.StateOptions, err error) {
+func (c commands) choosePolicy(ctx *cli.Context) (p *policy.Policy, options ingest.StateOptions, err error) {
 	dir, path := ctx.String("out"), ctx.String("policy")
 	var saved *config.Config
 	switch {
@@ -96,6 +97,10 @@ func choosePolicy(ctx *cli.Context) (p *policy.Policy, options ingest.StateOptio
 	}
 	if err != nil {
 		return nil, options, err
+	}
+	if saved != nil && len(saved.Gates.Limits)+len(saved.Gates.Warnings) > 0 && !stages.HasPassed(dir, p) {
+		c.console.Notef("warning: this is the latest policy, and it has not passed its gates. For the last that did, if any, give --policy %s",
+			filepath.Join(dir, "accepted", policy.File))
 	}
 	settings := config.Default()
 	if settings.Analyze.Policy = p.Kind; saved != nil {

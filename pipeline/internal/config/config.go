@@ -77,7 +77,9 @@ func (c *Config) Validate() error {
 	err := cmp.Or(problem, c.Ingest.Validate(), c.Neighbours.Validate(), c.Train.Validate(), c.Analyze.Validate(), c.Report.Validate())
 	if fault := new(datasets.InputError); errors.As(err, &fault) && fault.File == "" {
 		name, _, _ := strings.Cut(fault.Problem, " ")
-		fault.File, fault.Row = c.origins[name].file, int64(c.origins[name].line)
+		if origin := c.origins[name]; origin.file != "" {
+			fault.File, fault.Row = origin.file, int64(origin.line)
+		}
 	}
 	return err
 }

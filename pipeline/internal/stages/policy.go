@@ -15,10 +15,17 @@ import (
 	"ballast/train/policy"
 )
 
-const acceptedFolder = "accepted"
+const (
+	acceptedFolder = "accepted"
+	// receiptFile holds the digest of the policy that was last published beside it.
+	// Any other policy there is the user's, even if a run elsewhere wrote it.
+	receiptFile = ".published"
+	receiptMark = "ballast accepted "
+)
 
-// policyMark is how every policy that Ballast writes begins.
-var policyMark = []byte("{\n \"type\": \"ballast-policy\",\n")
+func receiptFor(content []byte) []byte {
+	return []byte(receiptMark + record.Digest(string(content)) + "\n")
+}
 
 // reading says how the states in ingest's output were read.
 func (r *Run) reading() (datasets.Reading, error) {
@@ -55,13 +62,32 @@ func (r *Run) accept() error {
 	if err = p.Encode(&content); err != nil {
 		return err
 	}
-	if err = r.Keep(record.ReplaceIn(r.Dir, acceptedFolder, policy.File, content.Bytes(), policyMark)); err != nil {
+	mark := []byte(receiptMark) // which no policy starts with, so the old one is set aside
+	old, _ := os.ReadFile(acceptedPath(r.Dir))
+	if receipt, _ := os.ReadFile(filepath.Join(r.Dir, acceptedFolder, receiptFile)); bytes.Equal(receipt, receiptFor(old)) {
+		mark = old
+	}
+	if err = r.Keep(record.ReplaceIn(r.Dir, acceptedFolder, policy.File, content.Bytes(), mark)); err == nil {
+		err = r.Keep(record.ReplaceIn(r.Dir, acceptedFolder, receiptFile, receiptFor(content.Bytes()), []byte(receiptMark)))
+	}
+	if err != nil {
 		return fmt.Errorf("the results are in place, but the accepted policy is left for the next run: %w", err)
 	}
 	return nil
 }
 
 func acceptedPath(dir string) string { return filepath.Join(dir, acceptedFolder, policy.File) }
+
+// HasPassed reports whether a run's accepted policy is p, as soft or as greedy.
+func HasPassed(dir string, p *policy.Policy) bool {
+	accepted, err := policy.Load(acceptedPath(dir))
+	if err != nil {
+		return false
+	}
+	accepted.Kind = p.Kind
+	var want, got bytes.Buffer
+	return p.Encode(&want) == nil && accepted.Encode(&got) == nil && bytes.Equal(want.Bytes(), got.Bytes())
+}
 
 // isAccepted reports whether a file is some run's accepted policy, and so no log.
 func isAccepted(path string) bool { return path == acceptedPath(filepath.Dir(filepath.Dir(path))) }
