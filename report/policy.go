@@ -83,24 +83,67 @@ func (r run) policyShares() string {
 		when(len(p.Actions) > most, ", and no other action more often") + ". Its likeliest action is the logged one in " + typeset.Percent(p.Agreement) + " of them."
 }
 
+func (r run) policyLabels() (states, actions []string) {
+	for _, s := range r.Policy.States {
+		states = append(states, s.Label)
+	}
+	for _, a := range r.Policy.Actions {
+		actions = append(actions, a.Label)
+	}
+	return toldApart(states), toldApart(actions)
+}
+
+// toldApart replaces long labels that differ only in the middle, which [brief]
+// drops, by the stretch in which they differ.
+func toldApart(labels []string) []string {
+	alike := make(map[string][]int)
+	for i, label := range labels {
+		alike[brief(label)] = append(alike[brief(label)], i)
+	}
+	shown := slices.Clone(labels)
+	for _, group := range alike {
+		if len(group) == 1 {
+			continue
+		}
+		first := []rune(labels[group[0]])
+		head, tail := len(first), len(first) // the lengths of what all share
+		for _, i := range group[1:] {
+			other := []rune(labels[i])
+			for head > len(other) || !slices.Equal(first[:head], other[:head]) {
+				head--
+			}
+			for tail > len(other) || !slices.Equal(first[len(first)-tail:], other[len(other)-tail:]) {
+				tail--
+			}
+		}
+		const context = 8
+		for _, i := range group {
+			label := []rune(labels[i])
+			shown[i] = "…" + string(label[max(0, head-context):max(head, len(label)-tail)]) + "…"
+		}
+	}
+	return shown
+}
+
 func (r run) policyTable() page.Table {
 	p := r.Policy
 	table := page.Table{
 		Columns: []page.Column{{Title: "State", Share: 0.16}, {Title: "Visits", Share: 0.09, Align: typeset.Right}, {Title: "Likeliest", Share: 0.15}},
 		Groups:  []page.RowGroup{{Title: "Each action’s probability, with its $Q$ in brackets. The likeliest is bold."}},
 	}
-	for _, a := range p.Actions {
-		table.Columns = append(table.Columns, page.Column{Title: brief(a.Label), Share: 0.6 / float64(len(p.Actions)), Align: typeset.Right})
+	states, actions := r.policyLabels()
+	for _, action := range actions {
+		table.Columns = append(table.Columns, page.Column{Title: brief(action), Share: 0.6 / float64(len(p.Actions)), Align: typeset.Right})
 	}
-	for _, s := range p.States {
-		cells := []string{brief(s.Label), typeset.Count(s.Visits), "*{none}"}
+	for i, s := range p.States {
+		cells := []string{brief(states[i]), typeset.Count(s.Visits), "*{none}"}
 		for a, q := range s.Q {
 			cell := "masked"
 			if q != nil {
 				cell = chance(s.Probability[a]) + " [" + typeset.Number(*q) + "]"
 			}
 			if p.Actions[a].Label == s.Best {
-				cell, cells[2] = "*{"+cell+"}", brief(s.Best)+when(s.Visits == 0, " (a guess)")
+				cell, cells[2] = "*{"+cell+"}", brief(actions[a])+when(s.Visits == 0, " (a guess)")
 			}
 			cells = append(cells, cell)
 		}
@@ -128,15 +171,16 @@ func (r run) policyMap() page.Figure {
 		heatMap.Classes = append(heatMap.Classes, chart.Class{Label: label, Color: chart.Ramp[i]})
 	}
 	visits, masked, guessed := 0, false, 0
-	for _, s := range p.States {
-		heatMap.Columns = append(heatMap.Columns, typeset.Label(s.Label))
+	states, actions := r.policyLabels()
+	for i, s := range p.States {
+		heatMap.Columns = append(heatMap.Columns, typeset.Label(states[i]))
 		visits, masked = visits+s.Visits, masked || slices.Contains(s.Q, nil)
 		if s.Visits == 0 && s.Best != "" {
 			guessed++
 		}
 	}
-	for _, a := range p.Actions {
-		heatMap.Rows = append(heatMap.Rows, typeset.Label(a.Label))
+	for _, action := range actions {
+		heatMap.Rows = append(heatMap.Rows, typeset.Label(action))
 	}
 	if masked {
 		heatMap.Classes = append(heatMap.Classes, chart.Class{Label: "Masked", Color: chart.Highlight})
@@ -210,9 +254,10 @@ func (r run) sliceCurves(s analyze.PolicySlice, actions []int) chart.Curves {
 			x, curves.X.Marks = append(x, float64(i)), append(curves.X.Marks, chart.Mark{At: float64(i), Label: cutTo(category, 36/n)})
 		}
 	}
+	_, labels := r.policyLabels()
 	for i, action := range actions {
 		series := actionStyles[i]
-		series.Label, series.X, series.Y = "Action "+brief(r.Policy.Actions[action].Label), slices.Clone(x), s.Probability[action]
+		series.Label, series.X, series.Y = "Action "+brief(labels[action]), slices.Clone(x), s.Probability[action]
 		if series.Scattered = len(s.Categories) > 0; series.Scattered {
 			for j := range x { // side by side, or equal ones would hide each other
 				series.X[j] += 0.15 * (float64(i) - float64(len(actions)-1)/2)

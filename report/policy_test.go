@@ -38,3 +38,13 @@ func TestThePolicyMapMarksMasksAndSaysWhatIsLeftOff(t *testing.T) {
 		t.Error("a state without its Q was let through")
 	}
 }
+
+func TestLongLabelsThatDifferInTheMiddleAreToldApart(t *testing.T) {
+	long := func(number string) string {
+		return "the state of the machine, number " + number + ", in the northern depot"
+	}
+	got := toldApart([]string{long("7"), "short", long("12")})
+	if want := "… number 7…/short/… number 12…"; strings.Join(got, "/") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
