@@ -102,6 +102,7 @@ func eachKindOfPolicy(t *testing.T, test func(d *desk, discrete, hasQ bool)) {
 
 func TestPredictGivesWhatWasTrained(t *testing.T) {
 	eachKindOfPolicy(t, func(d *desk, discrete, hasQ bool) {
+		d.Run("the manual's numpy reader agrees", func(t *testing.T) { (&desk{T: t, dir: d.dir}).wantNumpyToAgree() })
 		if discrete {
 			pairs, answers := d.records(d.read("out/train/policy.csv")), d.records(d.run(0, "predict out/train/policy.csv --out out").stdout)
 			if len(pairs) != 30 || len(answers) != 30 {
@@ -143,15 +144,15 @@ func (d *desk) python(script string) {
 	}
 }
 
-func TestTheManualsNumpyReaderAgreesWithPredict(t *testing.T) {
-	requireSetting(t, "BALLAST_PYTHON")
+// wantNumpyToAgree runs the manual's reader on every row of log.csv.
+func (d *desk) wantNumpyToAgree() {
+	d.needs("BALLAST_PYTHON")
 	_, reader, _ := strings.Cut(string(loaded(os.ReadFile("../docs/policy.md"))), "```python\n")
 	reader, _, _ = strings.Cut(reader, "```")
-	eachKindOfPolicy(t, func(d *desk, _, _ bool) {
-		for _, kind := range []string{"soft", "greedy"} {
-			d.write(kind+".csv", d.run(0, "predict log.csv --out out --set analyze.policy="+kind).stdout)
-		}
-		d.python(reader + `
+	for _, kind := range []string{"soft", "greedy"} {
+		d.write(kind+".csv", d.run(0, "predict log.csv --out out --set analyze.policy="+kind).stdout)
+	}
+	d.python(reader + `
 import csv, json, pathlib
 def lines(name: str) -> list[str]: return pathlib.Path(name).read_text("utf-8").splitlines()
 policy = json.loads("".join(lines("out/train/policy.json")))
@@ -165,7 +166,6 @@ for policy["policy"] in "soft", "greedy":
         assert action == answer["action"], (action, answer)
         np.testing.assert_allclose(p, [float(answer["p_" + a]) for a in policy["actions"]], atol=1e-12)
 `)
-	})
 }
 
 // withBusPolicy has policy.json, in which Q(keep) is 1 − mileage/25, and 1 more

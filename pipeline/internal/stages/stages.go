@@ -72,7 +72,7 @@ func softDefinition(stage Stage) definition {
 			sources: (*Run).analyzeSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
 		},
 		Report: {
-			algorithm: 1, settings: []string{"report"}, reads: []string{"analyze"},
+			algorithm: 2, settings: []string{"report"}, reads: []string{"analyze"},
 			build: (*Run).buildReport, summary: (*Run).reportSummary,
 		},
 	}[stage]
