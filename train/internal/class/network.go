@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"ballast/train/internal/kernel"
 )
 
 // Network is a multilayer perceptron with tanh between its layers and one
@@ -76,10 +78,10 @@ func (n *Network) HeadIndex(block, j int) int {
 
 // Evaluator implements [Class].
 func (n *Network) Evaluator() Evaluator {
-	e := &networkEvaluator{Network: n, basis: make([]float64, n.last().In+1)}
+	e := &networkEvaluator{Network: n, basis: make([]float64, n.last().In+1), tanh: kernel.Best().Tanh}
 	e.values = [][]float64{make([]float64, n.Encoder.Width())}
 	for _, layer := range n.Layers {
-		e.values = append(e.values, make([]float64, layer.Out))
+		e.values = append(e.values, make([]float64, layer.Out, kernel.Pad(layer.Out)))
 		e.slopes = append(e.slopes, make([]float64, layer.Out))
 	}
 	return e
@@ -91,22 +93,41 @@ type networkEvaluator struct {
 	values [][]float64 // the inputs, then each layer's outputs
 	slopes [][]float64 // derivatives with respect to each layer's sums
 	basis  []float64
+	tanh   func([]float64)
 }
 
 func (e *networkEvaluator) Forward(p []float64, s State) []float64 {
 	e.p = p
 	e.Encoder.Encode(s, e.values[0])
 	for i, layer := range e.Layers {
-		for j := range layer.Out {
-			sum := p[layer.Biases+j] + Dot(e.values[i], p[layer.Weights+j*layer.In:])
-			if i == len(e.Layers)-1 {
-				e.values[i+1][j] = e.Scale * sum
-			} else {
-				e.values[i+1][j] = math.Tanh(sum)
-			}
+		sums := e.values[i+1]
+		affine(sums, p[layer.Weights:], p[layer.Biases:], e.values[i])
+		if i < len(e.Layers)-1 {
+			e.tanh(sums[:cap(sums)])
+			continue
+		}
+		for j := range sums {
+			sums[j] *= e.Scale
 		}
 	}
 	return e.values[len(e.Layers)]
+}
+
+// affine sets sums = biases + weights·x. It takes four rows at a time, since a
+// single sum waits on each of its additions.
+func affine(sums, weights, biases, x []float64) {
+	j, n := 0, len(x)
+	for ; j+4 <= len(sums); j += 4 {
+		w0, w1, w2, w3 := weights[j*n:][:n], weights[(j+1)*n:][:n], weights[(j+2)*n:][:n], weights[(j+3)*n:][:n]
+		var s0, s1, s2, s3 float64
+		for k, value := range x {
+			s0, s1, s2, s3 = s0+value*w0[k], s1+value*w1[k], s2+value*w2[k], s3+value*w3[k]
+		}
+		sums[j], sums[j+1], sums[j+2], sums[j+3] = biases[j]+s0, biases[j+1]+s1, biases[j+2]+s2, biases[j+3]+s3
+	}
+	for ; j < len(sums); j++ {
+		sums[j] = biases[j] + Dot(x, weights[j*n:])
+	}
 }
 
 func (e *networkEvaluator) Backward(weight, gradient []float64) {

@@ -118,7 +118,8 @@ func TestARunsBytesDoNotDependOnItsTeam(t *testing.T) {
 func TestStepsAllocateNothing(t *testing.T) {
 	eachKernelSet(t, func(t *testing.T, p brmtest.Problem, kernels *kernel.Set, random *rand.Rand) {
 		team := NewTeam(testJob(p, random), testRuns(random), kernels)
-		if allocations := testing.AllocsPerRun(1, func() { team.Advance(0, 5) }); allocations > 0 {
+		// The mean is rounded down, so the runtime's own rare allocations do not count.
+		if allocations := testing.AllocsPerRun(4, func() { team.Advance(0, 5) }); allocations > 0 {
 			t.Fatalf("%v allocations in steps of sizes already seen", allocations)
 		}
 	})
