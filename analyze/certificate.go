@@ -63,14 +63,18 @@ func (a *analysis) certify(ctx context.Context) error {
 	if a.model != nil {
 		outcomes = "one of the known model's states"
 	}
+	if a.Table.HasMasks() {
+		outcomes += ", with its one mask,"
+	}
 	if a.canEnd() {
 		outcomes += " or the episode's end"
 	}
+	outcomes = strings.TrimSuffix(outcomes, ",")
 	terms := fmt.Sprintf(" It holds with probability %.4g%%, together with the other certificate, if the state is Markov, rewards lie in [%.4g, %.4g], and each step leads to %s.",
 		100*(1-a.options.Delta), lowest, highest, outcomes)
 	msbeNote := "The true MSBE is at most this, with the unmasked pairs weighted as in the log."
 	lossNote := "From any state, the soft policy's value, entropy included, is within this of the best policy on the unmasked pairs."
-	if a.results.Coverage.UnseenStates > 0 && a.results.Coverage.MaskedPairs > 0 {
+	if a.results.Coverage.UnseenStates > 0 && a.results.Coverage.MaskedPairs+a.results.Coverage.ForbiddenPairs > 0 {
 		lossNote += " States never acted in count at their assumed value."
 	}
 	if a.canEnd() {
@@ -98,6 +102,8 @@ func (a *analysis) rewardRange() (lowest, highest float64, why string) {
 	switch {
 	case !a.Table.Discrete():
 		return 0, 0, "Certificates need discrete states."
+	case a.masksVary:
+		return 0, 0, "Certificates need one mask for each state, and the log's vary. Add the mask's columns to columns.state."
 	case a.Unlinked > 0 && a.results.Data.Terminals > 0:
 		return 0, 0, "Episodes' last rows were kept only when terminal, so the visits are no fair sample. Log the next state, or set ingest.time_limit."
 	case a.statesBeyondLog() > 0 && (a.Training.Options.Model != "tabular" || a.Training.Options.MinCount == 0):

@@ -25,6 +25,7 @@ func (a *analysis) coverage(ctx context.Context) error {
 				break
 			}
 		}
+		a.countAssumedValues()
 		return nil
 	}
 	c.Pairs = len(t.States) * actions
@@ -32,12 +33,18 @@ func (a *analysis) coverage(ctx context.Context) error {
 	for _, row := range a.Neighbours.Training {
 		c.Counts[a.pair(row)]++
 	}
+	for _, allowed := range a.allowed {
+		c.Forbidden, c.ForbiddenPairs = append(c.Forbidden, !allowed), c.ForbiddenPairs+one(!allowed)
+	}
 	unseen := make([]bool, len(t.States))
 	for state := range t.States {
-		choices := 0
+		choices, allowed := 0, 0
 		for pair := state * actions; pair < (state+1)*actions; pair++ {
 			count, masked := c.Counts[pair], a.objective.Masked(pair)
-			c.Masked[pair] = masked
+			if c.Masked[pair] = masked; a.allowed != nil && !a.allowed[pair] {
+				continue
+			}
+			allowed++
 			c.MaskedPairs += one(masked)
 			c.UnseenPairs += one(count == 0)
 			c.ThinPairs += one(count > 0 && count < thinBelow)
@@ -45,7 +52,7 @@ func (a *analysis) coverage(ctx context.Context) error {
 		}
 		unseen[state] = choices == 0
 		c.UnseenStates += one(choices == 0)
-		c.ForcedStates += one(choices == 1 && actions > 1)
+		c.ForcedStates += one(choices == 1 && allowed > 1)
 	}
 	masked := 0
 	for _, row := range a.Neighbours.HeldOut {
@@ -53,10 +60,32 @@ func (a *analysis) coverage(ctx context.Context) error {
 	}
 	c.HeldOutMasked = float64(masked) / float64(max(1, len(a.Neighbours.HeldOut)))
 	a.warnOfCoverage()
-	if c.UnseenStates == 0 || c.MaskedPairs == 0 {
+	if o := a.Training.Options; a.masksVary || o.Model != "tabular" || o.MinCount == 0 {
+		a.countAssumedValues()
+		return nil
+	}
+	if c.UnseenStates == 0 {
 		return nil
 	}
 	return a.weighUnseenStates(ctx, unseen)
+}
+
+// countAssumedValues stands in for weighUnseenStates where a row's mask, and not
+// its next state alone, decides whether V′ is assumed.
+func (a *analysis) countAssumedValues() {
+	count := 0
+	for _, row := range a.Neighbours.Training {
+		count += one(a.objective.AssumesValue(row))
+	}
+	if count == 0 {
+		return
+	}
+	why := fmt.Sprintf("After %d of %d training rows no allowed action has a Q, so V is assumed to be %.4g.",
+		count, len(a.Neighbours.Training), *a.Training.Options.UnseenValue)
+	a.set("unseen_weight", Exact.Missing(why+" Its weight is computed only for a table with one mask in each state."))
+	if float64(count) > 0.01*(1-a.Training.Options.Discount)*float64(len(a.Neighbours.Training)) {
+		a.warn("unseen-states", "%s Set train.unseen_value to what that is worth.", why)
+	}
 }
 
 func one(condition bool) int {
@@ -68,6 +97,11 @@ func one(condition bool) int {
 
 func (a *analysis) warnOfCoverage() {
 	c := a.results.Coverage
+	pairs := c.Pairs - c.ForbiddenPairs
+	if a.masksVary {
+		a.warn("masks-vary", "Some states have several masks. Q assumes that a mask limits the choice and tells nothing else of what follows; "+
+			"if it does, add it to columns.state. The probabilities in train/policy.csv are over all the actions ever allowed in a state.")
+	}
 	switch {
 	case c.MaskedPairs > 0:
 		forced := ""
@@ -75,12 +109,12 @@ func (a *analysis) warnOfCoverage() {
 			forced = fmt.Sprintf(" In %d of %d states only one action is left, so the policy there repeats the log and is no recommendation.", c.ForcedStates, len(c.States))
 		}
 		a.warn("poor-coverage", "%d of %d state-action pairs have too little data (%d have none) and are left out of the policy.%s",
-			c.MaskedPairs, c.Pairs, c.UnseenPairs, forced)
+			c.MaskedPairs, pairs, c.UnseenPairs, forced)
 	case c.UnseenPairs > 0 && a.Training.Options.Model == "tabular":
 		a.warn("poor-coverage", "%d of %d state-action pairs were never seen, and stay in the soft maximum at whatever value training left them. "+
-			"The empirical MSBE cannot see their error. Set train.min_count to 1 or more.", c.UnseenPairs, c.Pairs)
+			"The empirical MSBE cannot see their error. Set train.min_count to 1 or more.", c.UnseenPairs, pairs)
 	case c.UnseenPairs > 0:
-		a.warn("poor-coverage", "%d of %d state-action pairs were never seen. Their Q is extrapolated, and no number here measures its error.", c.UnseenPairs, c.Pairs)
+		a.warn("poor-coverage", "%d of %d state-action pairs were never seen. Their Q is extrapolated, and no number here measures its error.", c.UnseenPairs, pairs)
 	}
 	thin := 0
 	for pair, count := range c.Counts {

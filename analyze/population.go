@@ -54,7 +54,8 @@ func (p *population) modelPair(state, action int32) int {
 	return p.states[state]*len(p.model.Actions) + p.actions[action]
 }
 
-// tabulate writes one row for each outcome of each pair that has weight.
+// tabulate writes one row for each outcome of each pair that has weight, and that
+// the log's masks allow. Those must be one for each state.
 func (p *population) tabulate(log *datasets.Table, pairWeights []float64) {
 	t := &datasets.Table{States: slices.Clone(log.States), Actions: log.Actions}
 	code := slices.Repeat([]int32{-1}, len(p.model.States))
@@ -67,11 +68,14 @@ func (p *population) tabulate(log *datasets.Table, pairWeights []float64) {
 			t.States, p.states = append(t.States, label), append(p.states, state)
 		}
 	}
+	if t.Masks, _ = log.EverAllowed(); t.Masks != nil { // so a state's number is its mask's
+		t.Masks = append(t.Masks, slices.Repeat([]bool{true}, (len(t.States)-len(log.States))*len(t.Actions))...)
+	}
 	for state := range int32(len(t.States)) {
 		for action := range int32(len(t.Actions)) {
 			pair := p.modelPair(state, action)
 			for _, outcome := range p.model.Outcomes[pair] {
-				if pairWeights[pair] == 0 {
+				if pairWeights[pair] == 0 || t.Masks != nil && !t.Masks[int(state)*len(t.Actions)+int(action)] {
 					break
 				}
 				next, terminal := code[outcome.Next], p.model.Terminal[outcome.Next]
@@ -83,6 +87,9 @@ func (p *population) tabulate(log *datasets.Table, pairWeights []float64) {
 				t.NextState, t.Terminal = append(t.NextState, next), append(t.Terminal, terminal)
 			}
 		}
+	}
+	if t.Masks != nil {
+		t.Mask, t.NextMask = t.State, t.NextState
 	}
 	p.table = t
 }

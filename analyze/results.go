@@ -152,6 +152,10 @@ type Coverage struct {
 	Counts []int `json:"counts,omitempty"`
 	// Masked marks, in the same order, the pairs left out of V and the policy.
 	Masked []bool `json:"masked,omitempty"`
+	// Forbidden marks those of them that the log's own masks never allow. They are
+	// among Pairs and ForbiddenPairs, and in no other count.
+	Forbidden      []bool `json:"forbidden,omitempty"`
+	ForbiddenPairs int    `json:"forbidden_pairs,omitempty"`
 
 	Pairs       int `json:"pairs"`
 	UnseenPairs int `json:"unseen_pairs"`

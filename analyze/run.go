@@ -43,6 +43,11 @@ type analysis struct {
 	meanSquaredTD float64
 	qSpread       float64 // of the optimum, over the training rows
 
+	// allowed marks the pairs that the log's masks ever allow, and is nil without
+	// masks or discrete states. masksVary says that some state has several.
+	allowed   []bool
+	masksVary bool
+
 	model    *datasets.Model // the known one, or nil
 	baseline *policy.OnTable // or nil
 	episodes [][]int32       // the training rows, by independent unit
@@ -124,6 +129,7 @@ func (a *analysis) describe() {
 	t, n, o := a.Table, a.Neighbours, a.Training.Options
 	r := &Results{Summary: Summary{Format: resultfile.Format, Problem: "soft-brm", N: len(n.Training), Quantities: map[string]Quantity{}}}
 	a.results = r
+	a.allowed, a.masksVary = t.EverAllowed()
 	r.Warnings = slices.DeleteFunc(
 		append([]datasets.Warning{}, slices.Concat(a.Warnings, n.Warnings, a.Training.Warnings)...),
 		func(w datasets.Warning) bool { return w.Code == train.WarningShortRun })

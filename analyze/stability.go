@@ -213,8 +213,10 @@ func fitSlope(points []average, rounding float64) Quantity {
 func (a *analysis) changeOfPolicy(ctx context.Context, pairs []coupledPair) error {
 	rows, actions := a.Neighbours.Training, len(a.Table.Actions)
 	var weights []float64 // of the rows, if not equal
-	if a.Table.Discrete() {
+	if a.Table.Discrete() && !a.masksVary {
 		rows, weights = a.rowOfEachPair()
+	} else if a.masksVary {
+		rows = spread(slices.DeleteFunc(slices.Clone(a.Neighbours.Training), func(row int32) bool { return !a.objective.Scored(row) }), 20_000)
 	} else {
 		rows = spread(rows, 2000)
 	}

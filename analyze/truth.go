@@ -22,6 +22,10 @@ func (a *analysis) truth(ctx context.Context) error {
 	if count := p.impossibleRows(a.Table); count > 0 {
 		a.warn("truth-mismatch", "%d of the log's transitions are impossible in the known model, so the true values may describe another process.", count)
 	}
+	if why := a.masksHideTruth(); why != "" {
+		a.withoutTruth(why)
+		return nil
+	}
 	weights, weighing := occupancy(a.model, horizon(a.Table)), "Pairs weigh as the behaviour policy visits them over the log's horizon."
 	if !p.followsBehaviour(a.Table) {
 		weights, weighing = p.logFrequencies(a.Table), "The log does not follow the model's behaviour policy, so pairs weigh as in the log."
@@ -42,9 +46,7 @@ func (a *analysis) truth(ctx context.Context) error {
 		if err != nil {
 			why = fmt.Sprintf("Q cannot be evaluated on the whole model: %v.", err)
 		}
-		for _, name := range trueQuantities {
-			a.set(name, Exact.Missing(why))
-		}
+		a.withoutTruth(why)
 		return nil
 	}
 	if scored < 1-1e-9 {
@@ -64,6 +66,24 @@ func (a *analysis) truth(ctx context.Context) error {
 	a.trueRisks(ctx, objective.On(p.rows, p.weights), final)
 	a.truePolicyValue(ctx, p, objective, final)
 	return nil
+}
+
+func (a *analysis) withoutTruth(why string) {
+	for _, name := range trueQuantities {
+		a.set(name, Exact.Missing(why))
+	}
+}
+
+// masksHideTruth says why the log's masks cannot be laid on the known model,
+// which has none of its own.
+func (a *analysis) masksHideTruth() string {
+	switch o := a.Training.Options; {
+	case a.masksVary:
+		return "The log's masks vary within a state, and the known model does not say how."
+	case a.Table.HasMasks() && a.statesBeyondLog() > 0 && (o.Model != "tabular" || o.MinCount == 0):
+		return "The known model has states that the log lacks, whose masks are unknown."
+	}
+	return ""
 }
 
 // msbe returns the weighted mean over scored pairs of (E δ)².

@@ -8,4 +8,13 @@ type Reading struct {
 	Columns []string `json:"columns,omitempty"`
 	// Fill gives, by column, the value of an empty cell.
 	Fill map[string]string `json:"fill,omitempty"`
+	// Mask is nil for a log without masks.
+	Mask *MaskReading `json:"mask,omitempty"`
+}
+
+// MaskReading says where a log gave the actions that a row allows.
+type MaskReading struct {
+	Columns []string `json:"columns"`
+	// Flags has the action of each flag, and is empty if the log lists the actions.
+	Flags []string `json:"flags,omitempty"`
 }

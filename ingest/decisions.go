@@ -22,6 +22,7 @@ func ReadDecisions(ctx context.Context, o Options) (decisions *datasets.Table, s
 	defer func() { _ = os.RemoveAll(dir) }()
 	o.Problem, o.States, o.Progress = "", "discrete", nil
 	o.Columns.Reward, o.Columns.NextState, o.Columns.Propensity = "none", []string{"none"}, "none"
+	o.Columns.Mask, o.Columns.NextMask, o.MaskActions = []string{"none"}, nil, nil
 	j, err := newJob(o, dir)
 	if err != nil {
 		return nil, 0, err

@@ -60,6 +60,7 @@ func (p *pass) summarise() (*Summary, error) {
 	if len(unused) > 0 {
 		s.warn("action-dropped", "the action %s is only in rows that have no next state, and is left out; if it ends an episode, flag those rows in columns.terminal", roles.List(unused))
 	}
+	p.describeMasks(s)
 	p.warnOfRows(s)
 	p.warnOfEpisodes(s)
 	p.warnOfStates(s)
@@ -80,6 +81,8 @@ func (p *pass) noTransitions() error {
 	}
 	if p.firstBad != nil {
 		fault.Problem, fault.Remedy = fmt.Sprintf("no transition is left once bad rows are skipped (the first: %v)", p.firstBad), "correct them, or see ingest.fill"
+	} else if p.linker.Counts.Dropped[episodes.NoNextMask] > 0 {
+		fault.Problem, fault.Remedy = "no row gives a transition: no next state has a known mask", "log it and name it in columns.next_mask"
 	} else if p.linker.Counts.Gaps.Count > 0 {
 		fault.Problem, fault.Remedy = "no row gives a transition: no step is followed by the next whole number", stepsRemedy
 	}

@@ -64,9 +64,17 @@ func (j *job) statedColumns() Columns {
 			*setting = column
 		}
 	}
+	if len(c.Mask) == 0 {
+		c.Mask = j.settings.Mask // none, if what looked like one was not
+	}
 	for setting, columns := range map[*[]string][]string{&c.State: r.State, &c.NextState: r.NextState} {
 		if len(*setting) == 0 && len(columns) > 0 && !slices.ContainsFunc(columns, late) {
 			*setting = j.shortList(columns)
+		}
+	}
+	for setting, columns := range map[*[]string][]string{&c.Mask: r.Mask, &c.NextMask: r.NextMask} {
+		if len(*setting) == 0 && len(columns) > 0 && !late(columns[0]) {
+			*setting = j.shortList(roles.MaskSetting(columns))
 		}
 	}
 	if again, err := j.infer(j.names, roles.Settings(c), j.options.TimeLimit == 1); err != nil || !again.Equal(r) {

@@ -18,8 +18,8 @@ type Columns struct {
 	Terminal   string   `json:"terminal,omitempty"`
 	Truncated  string   `json:"truncated,omitempty"`
 	Propensity string   `json:"propensity,omitempty"`
-	// Mask flags the actions that were allowed: a list, or a column for each
-	// action. Without NextMask, the next mask is that of the episode's next row.
+	// Mask gives the actions that were allowed: a list of them, a list of flags, or
+	// a column for each. Without NextMask, the next mask is that of the episode's next row.
 	Mask     []string `json:"mask,omitempty"`
 	NextMask []string `json:"next_mask,omitempty"`
 }

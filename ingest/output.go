@@ -26,7 +26,7 @@ type output struct {
 
 func createOutput(j *job, shape rows.Shape, decoder *rows.Decoder) (*output, error) {
 	o := &output{decoder: decoder}
-	layout := datasets.Layout{Propensity: j.roles.Propensity != ""}
+	layout := datasets.Layout{Propensity: j.roles.Propensity != "", Mask: maskLayout(j.roles.Mask, shape)}
 	if !shape.Discrete {
 		for i, name := range featureNames(j.roles.State, j.options.Columns.State) {
 			if shape.Categorical[i] {
@@ -74,6 +74,7 @@ func (o *output) write(t *episodes.Transition) error {
 	row.Action, row.Reward, row.Propensity = o.decoder.Actions.Names[t.Row.Action], t.Row.Reward, t.Row.Propensity
 	o.observe(&row.State, t.State)
 	o.observe(&row.Next, t.Next)
+	row.Mask, row.NextMask = o.decoder.Mask(row.Mask[:0], t.Row.Mask), o.decoder.Mask(row.NextMask[:0], t.NextMask)
 
 	for int(t.Row.Action) >= len(o.actionsUsed) {
 		o.actionsUsed = append(o.actionsUsed, false)

@@ -63,6 +63,9 @@ func (p *pass) readAll(ctx context.Context) error {
 	if err := p.dropSpareText(); err != nil {
 		return inFile(p.files[0], err)
 	}
+	if err := p.checkMask(); err != nil {
+		return inFile(p.files[0], err)
+	}
 	unordered := errors.Is(p.stopped, episodes.ErrUnordered)
 	if shape := p.survey.Shape(); p.shape == nil && (unordered || errors.Is(p.stopped, errWrongGuess) || !shape.Equal(p.guess)) {
 		p.shape, p.sorting = &shape, p.sorting || unordered && shape.Equal(p.guess)
@@ -83,7 +86,10 @@ func (p *pass) readAll(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.linker.Finish()
+	if err := p.linker.Finish(); err != nil {
+		return err
+	}
+	return p.settleNextMasks()
 }
 
 // dropSpareText starts over without the spare columns that hold no numbers.
@@ -115,6 +121,7 @@ func (p *pass) readFile(ctx context.Context, index int) (err error) {
 		return err
 	}
 	defer reader.Close()
+	reader.KeepSets(roles.Settings(p.options.Columns).MayBeMask)
 	if err := p.meet(reader.Names()); err != nil {
 		return err
 	}
@@ -179,7 +186,7 @@ func (p *pass) take(batch *cells.Batch, file int) error {
 		// A column that the fill names may be yet to appear, so its error waits.
 		p.filler = rows.NewFiller(p.columns)
 		p.stopped = p.filler.Set(p.options.Fill)
-		p.survey = rows.NewSurvey(p.roles, p.states(), p.options.TimeLimit)
+		p.survey = rows.NewSurvey(p.roles, p.states(), p.options.TimeLimit, p.options.MaskActions)
 	}
 	p.rowsRead += int64(batch.Len())
 	p.filler.Apply(batch)
@@ -214,7 +221,7 @@ func (p *pass) start() (err error) {
 	p.linker = episodes.NewLinker(episodes.Rules{
 		Shape: p.guess, Width: p.decoder.Width,
 		HasEpisodes: p.roles.Episode != "", HasNext: len(p.roles.NextState) > 0,
-		TimeLimit: int64(p.options.TimeLimit), Scope: p.options.EpisodeScope,
+		TimeLimit: int64(p.options.TimeLimit), Scope: p.options.EpisodeScope, StateMasks: p.stateMasks,
 		Files: p.files, EpisodeLabel: p.decoder.EpisodeLabel,
 	}, p.output.write)
 	if p.sorting && p.roles.Episode != "" {

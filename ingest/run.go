@@ -15,6 +15,7 @@ import (
 
 	"ballast/datasets"
 	"ballast/datasets/store"
+	"ballast/ingest/internal/episodes"
 	"ballast/ingest/internal/roles"
 	"ballast/ingest/internal/rows"
 )
@@ -73,8 +74,8 @@ func (j *job) run(ctx context.Context) (*pass, *Summary, error) {
 }
 
 // errAgain ends a pass that has changed the job's plan. Each change adds column
-// names, drops spare ones, fixes the shape for them, or turns sorting on, so
-// passes are few.
+// names, drops spare ones, fixes the shape for them, turns sorting on, or learns
+// the states' masks, so passes are few.
 var errAgain = errors.New("the logs must be read again")
 
 // job is what outlasts a pass over the logs: its inputs, and the plan so far.
@@ -95,7 +96,8 @@ type job struct {
 	columns    []string    // those of roles
 	shape      *rows.Shape // nil until the whole log has been surveyed
 	sorting    bool
-	notNumeric map[string]bool // spare columns that proved to be no features
+	stateMasks *episodes.StateMasks // those of a whole pass, if next masks are lacking
+	notNumeric map[string]bool      // spare columns that proved to be no features
 }
 
 // learn adds column names, and reports whether that changed the roles.

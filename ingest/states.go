@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -21,7 +22,11 @@ const wholeLabel = "state"
 // Reading returns how the states were read under the options that gave the summary.
 func (s *Summary) Reading(o Options) datasets.Reading {
 	columns := featureNames(s.Columns.State, o.Columns.State)
-	return datasets.Reading{Columns: columns, Fill: fillByColumn(o.Fill, columns)}
+	reading := datasets.Reading{Columns: columns, Fill: fillByColumn(o.Fill, columns)}
+	if len(s.Columns.Mask) > 0 {
+		reading.Mask = &datasets.MaskReading{Columns: roles.MaskSetting(s.Columns.Mask), Flags: s.MaskFlags}
+	}
+	return reading
 }
 
 // fillByColumn spells out patterns. A column's own name wins over one.
@@ -42,11 +47,14 @@ type StateOptions struct {
 	datasets.Reading
 	// Features are those of a continuous state, and take the place of Columns.
 	Features []datasets.Feature
+	// Actions are the policy's. MaskColumns and MaskActions are columns.mask and
+	// ingest.mask_actions, for a mask that is not as the log's was.
+	Actions, MaskColumns, MaskActions []string
 	// Note, if not nil, is told when a file is not read as the log was.
 	Note func(string)
 }
 
-// StateRow is one row's state. Its maps are reused for the next row.
+// StateRow is one row's state. Its maps and lists are reused for the next row.
 type StateRow struct {
 	// Row is the line or record of the file, from 1.
 	Row int64
@@ -55,6 +63,8 @@ type StateRow struct {
 	Label   string
 	Numbers map[string]float64
 	Labels  map[string]string
+	// Allowed lists the actions that the row's mask allows, and is nil without one.
+	Allowed []string
 	// Fault says why the row could not be read, and is nil if it could.
 	Fault *datasets.InputError
 }
@@ -68,7 +78,7 @@ func ReadStates(ctx context.Context, path string, o StateOptions, use func(*Stat
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	s := newStateReader(path, o)
-	reader, err := formats.OpenFile(ctx, file, new(atomic.Int64), s.relevant())
+	reader, err := formats.OpenFile(ctx, file, new(atomic.Int64), s.settings().Relevant)
 	if errors.Is(err, formats.ErrEmpty) {
 		return nil
 	} else if err != nil {
@@ -76,11 +86,15 @@ func ReadStates(ctx context.Context, path string, o StateOptions, use func(*Stat
 	}
 	defer reader.Close()
 	reader.KeepEmptyRows() // or later answers would stand beside the wrong states
-	if err = s.findState(reader); err != nil {
+	reader.KeepSets(s.settings().MayBeMask)
+	if err = s.findState(reader); err == nil {
+		err = s.findMask(reader)
+	}
+	if err != nil {
 		return inFile(path, err)
 	}
 	return inFile(path, reader.Read(ctx, s.names, func(b *cells.Batch) error {
-		err := ctx.Err()
+		err := cmp.Or(ctx.Err(), s.settleMask(b))
 		for i := 0; i < b.Len() && err == nil; i++ {
 			err = use(s.decode(b, i))
 		}
@@ -93,8 +107,9 @@ type stateReader struct {
 	path    string
 	numeric map[string]bool // by column
 	whole   bool            // the file has whole labels, and not the columns
-	names   []string        // the file's, for Columns
+	names   []string        // the file's, for Columns and then the mask
 	row     StateRow
+	masks   stateMasks
 }
 
 func newStateReader(path string, o StateOptions) *stateReader {
@@ -111,8 +126,12 @@ func newStateReader(path string, o StateOptions) *stateReader {
 	return s
 }
 
-func (s *stateReader) relevant() func(string) bool {
-	return roles.Settings{State: slices.Clone(s.Columns)}.Relevant
+func (s *stateReader) settings() roles.Settings {
+	settings := roles.Settings{State: slices.Clone(s.Columns), Mask: s.MaskColumns}
+	if s.Mask != nil {
+		settings.Mask = slices.Concat(s.MaskColumns, s.Mask.Columns)
+	}
+	return settings
 }
 
 func (s *stateReader) note(text string) {
@@ -190,7 +209,7 @@ func (s *stateReader) decode(b *cells.Batch, i int) *StateRow {
 	if s.whole {
 		row.Label = row.Labels[wholeLabel]
 	}
-	return row
+	return s.decodeMask(b, i)
 }
 
 func (s *stateReader) reject(column, problem string) *StateRow {

@@ -29,8 +29,10 @@ type Summary struct {
 	Episodes  int64 `json:"episodes"`
 	Terminals int64 `json:"terminals"`
 	// Dropped counts the rows that gave no transition, by reason:
-	// "no_successor", "step_gap", "bad_row" or "before_bad_row".
+	// "no_successor", "step_gap", "bad_row", "before_bad_row" or "no_next_mask".
 	Dropped map[string]int64 `json:"dropped"`
+	// MaskFlags gives the action of each flag, if the log has a mask of flags.
+	MaskFlags []string `json:"mask_flags,omitempty"`
 	// Filled counts, by column, the cells that took their value from
 	// [Options.Fill].
 	Filled  map[string]int64 `json:"filled,omitempty"`
@@ -61,7 +63,7 @@ func (s *Summary) Lines() []string {
 	for _, role := range [][2]string{
 		{"episode", c.Episode}, {"step", c.Step}, {"state", abridge(c.State)}, {"action", c.Action},
 		{"reward", c.Reward}, {"next_state", abridge(c.NextState)}, {"terminal", c.Terminal},
-		{"truncated", c.Truncated}, {"propensity", c.Propensity},
+		{"truncated", c.Truncated}, {"propensity", c.Propensity}, {"mask", abridge(c.Mask)}, {"next_mask", abridge(c.NextMask)},
 	} {
 		if role[1] != "" {
 			columns = append(columns, role[0]+" = "+role[1])
@@ -85,6 +87,7 @@ func (s *Summary) Lines() []string {
 var dropReasons = map[string]string{
 	"no_successor":   "with no next state, at the end of an episode",
 	"step_gap":       "with no next state, before a gap in the steps",
+	"no_next_mask":   "with no mask for the next state",
 	"bad_row":        "that could not be read",
 	"before_bad_row": "with no next state, before a row that could not be read",
 }

@@ -12,7 +12,8 @@ import (
 func (r run) checkCoverage() error {
 	c := r.Coverage
 	pairs := len(c.States) * len(c.Actions)
-	if len(c.ActionCounts) != len(c.Actions) || len(c.Counts) != pairs || len(c.Masked) != 0 && len(c.Masked) != pairs {
+	if len(c.ActionCounts) != len(c.Actions) || len(c.Counts) != pairs || len(c.Masked) != 0 && len(c.Masked) != pairs ||
+		len(c.Forbidden) != 0 && len(c.Forbidden) != pairs {
 		return fmt.Errorf("the coverage in the results does not fit its %d states and %d actions; run analyze again",
 			len(c.States), len(c.Actions))
 	}
@@ -24,8 +25,9 @@ func (r run) coverageFinding() page.Finding {
 	c := r.Coverage
 	switch {
 	case len(c.Counts) > 0:
+		c.Pairs -= c.ForbiddenPairs
 		f.Answer = shareOf(c.Pairs-c.UnseenPairs, c.Pairs) + " seen"
-		f.Qualifier = "of the " + counted(c.Pairs, "state–action pair")
+		f.Qualifier = "of the " + counted(c.Pairs, when(c.ForbiddenPairs > 0, "allowed ")+"state–action pair")
 		if c.ThinPairs > 0 {
 			f.Qualifier += "; " + shareOf(c.Pairs-c.UnseenPairs-c.ThinPairs, c.Pairs) + " at least " + counted(c.ThinBelow, "time")
 		}
@@ -45,6 +47,7 @@ func (r run) coverageFinding() page.Finding {
 
 func (r run) pairCoverage() string {
 	c := r.Coverage
+	c.Pairs -= c.ForbiddenPairs
 	var opening string
 	switch {
 	case c.UnseenPairs > 0:
@@ -57,9 +60,16 @@ func (r run) pairCoverage() string {
 		opening = fmt.Sprintf("Training saw every state–action pair, but *{%s of the %s fewer than %s}, which is thin evidence.",
 			typeset.Count(c.ThinPairs), typeset.Count(c.Pairs), counted(c.ThinBelow, "time"))
 	default:
-		opening = "Training saw every state–action pair at least " + counted(slices.Min(c.Counts), "time") + "."
+		least := slices.Max(c.Counts)
+		for _, count := range c.Counts {
+			if count > 0 {
+				least = min(least, count)
+			}
+		}
+		opening = "Training saw every state–action pair at least " + counted(least, "time") + "."
 	}
 	return sentences(opening,
+		when(c.ForbiddenPairs > 0, "That is apart from the "+counted(c.ForbiddenPairs, "pair")+" that the log’s masks never allow."),
 		when(c.MaskedPairs > 0, "The policy leaves out (masks) "+counted(c.MaskedPairs, "pair")+" for lack of evidence."),
 		when(c.MaskedPairs == 0 && c.UnseenPairs > 0, "None is masked, so the policy may choose an action whose value is a guess."))
 }

@@ -21,10 +21,12 @@ func (r run) pairsFigure() page.Figure {
 	c := r.Coverage
 	actions := len(c.Actions)
 	masked := func(pair int) bool { return len(c.Masked) > 0 && c.Masked[pair] }
+	forbidden := func(pair int) bool { return len(c.Forbidden) > 0 && c.Forbidden[pair] }
 	var usable []int
 	unseenMasked, seenMasked := 0, 0
 	for pair, count := range c.Counts {
 		switch {
+		case forbidden(pair):
 		case masked(pair) && count == 0:
 			unseenMasked++
 		case masked(pair):
@@ -45,6 +47,9 @@ func (r run) pairsFigure() page.Figure {
 		}, countClasses...),
 		Cell: func(column, row int) int {
 			pair := pairAt(column, row)
+			if forbidden(pair) {
+				return firstCountClass + len(countClasses)
+			}
 			if c.Counts[pair] <= 0 {
 				return unseenClass
 			}
@@ -55,6 +60,9 @@ func (r run) pairsFigure() page.Figure {
 			return firstCountClass + rangesReached - 1
 		},
 		Text: func(column, row int) string { return typeset.Count(c.Counts[pairAt(column, row)]) },
+	}
+	if c.ForbiddenPairs > 0 {
+		heatMap.Classes = append(heatMap.Classes, chart.Class{Label: "Not allowed", Color: canvas.Hex(0xDDDDDD)})
 	}
 	pooled := heatMap.Pooled(page.Width)
 	if pooled {
@@ -73,7 +81,8 @@ func (r run) pairsFigure() page.Figure {
 		when(c.UnseenPairs > 0, "White pairs were never seen, and "+maskedAmong(unseenMasked, c.UnseenPairs)+
 			" masked, that is, left out of the policy."),
 		when(seenMasked > 0, "Yellow pairs ("+typeset.Count(seenMasked)+") were seen, but too seldom, and are masked."),
-		when(c.UnseenPairs == 0 && seenMasked == 0, "No pair is unseen or masked."))}
+		when(c.ForbiddenPairs > 0, "Grey pairs are never allowed by the log’s masks."),
+		when(c.UnseenPairs == 0 && seenMasked == 0, "No "+when(c.ForbiddenPairs > 0, "other ")+"pair is unseen or masked."))}
 }
 
 func maskedAmong(masked, unseen int) string {

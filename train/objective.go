@@ -49,6 +49,7 @@ func (o *Objective) Extend(t *datasets.Table) (*Objective, func(Point) Point, er
 		return padded
 	}
 	ever, _ := t.EverAllowed()
+	copy(ever, o.ever) // t may have no row in some of the log's states
 	return &Objective{inner: inner, ever: ever}, func(p Point) Point {
 		return Point{pad(p.W, inner.Q.Size(), o.result.design.Level), pad(p.V, inner.Zeta.Size(), o.result.design.DualLevel)}
 	}, nil

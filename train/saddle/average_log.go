@@ -35,6 +35,9 @@ func readAverageReward(table *datasets.Table, samples *datasets.Samples, o Optio
 	if err := checkAverageSize(states, len(samples.Cells)); err != nil {
 		return nil, nil, err
 	}
+	if err := checkMasks(table, "problem average-reward"); err != nil {
+		return nil, nil, err
+	}
 	low, high, err := rewardRange(table, o)
 	if err != nil {
 		return nil, nil, err

@@ -77,6 +77,18 @@ func rewardRange(table *datasets.Table, o Options) (low, high float64, err error
 	return low, high, err
 }
 
+// checkMasks refuses masks that vary within a state. One mask for each state needs
+// no care, since policies here keep to the pairs that were logged.
+func checkMasks(table *datasets.Table, what string) error {
+	if _, varies := table.EverAllowed(); !varies {
+		return nil
+	}
+	return &datasets.InputError{
+		Problem: what + " needs one set of allowed actions for each state, and the log's masks vary within a state",
+		Remedy:  "add the mask's columns to columns.state, or use problem soft-brm",
+	}
+}
+
 // checkSquarable refuses numbers of a size whose fourth power, which the variance
 // of a squared error takes, would overflow or vanish.
 func checkSquarable(what string, size float64) error {

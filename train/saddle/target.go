@@ -101,6 +101,9 @@ func (e *PolicyEvaluation) follow(path string, counts []int) (warnings []dataset
 	if !t.Discrete() {
 		return nil, &datasets.InputError{File: path, Problem: "a target policy lists discrete states, and the log's were read as vectors", Remedy: "set ingest.states to discrete, or leave saddle.target_policy out"}
 	}
+	if err = checkMasks(t, "saddle.target_policy"); err != nil {
+		return nil, err
+	}
 	if e.target, err = readTargetPolicy(path); err != nil {
 		return nil, err
 	}

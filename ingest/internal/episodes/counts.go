@@ -24,6 +24,11 @@ type Counts struct {
 	// following row's state, and Unchained those that differed.
 	Chained   int64
 	Unchained Sightings
+
+	// StateMasks are those seen, and BorrowedMasks counts the next masks that
+	// were taken from [Rules.StateMasks].
+	StateMasks    StateMasks
+	BorrowedMasks int64
 }
 
 // Sightings counts rows of some kind and remembers the first.

@@ -20,6 +20,7 @@ const (
 	StepGap      = "step_gap"
 	BadRow       = "bad_row"
 	BeforeBadRow = "before_bad_row"
+	NoNextMask   = "no_next_mask"
 )
 
 // Rules describe a log.
@@ -31,6 +32,8 @@ type Rules struct {
 	HasEpisodes, HasNext bool
 	TimeLimit            int64
 	Scope                string // "auto", "file" or "global"
+	// StateMasks, if not nil, supply the next masks that the log lacks.
+	StateMasks *StateMasks
 	// Files and EpisodeLabel name a row's file and episode.
 	Files        []string
 	EpisodeLabel func(int64) string
@@ -42,6 +45,7 @@ type Transition struct {
 	Episode     string
 	Step        int64
 	State, Next []float64 // Next is nil on a terminal row that has none
+	NextMask    int32     // [rows.NoMask] on a terminal row
 	Terminal    bool
 }
 
@@ -188,7 +192,11 @@ func (l *Linker) settle(link link, following *rows.Row, values []float64) error 
 	if link == gap {
 		l.Counts.Gaps.note(row)
 	}
+	if row.Mask != rows.NoMask && row.Health == rows.Sound && l.rules.Shape.Discrete {
+		l.Counts.StateMasks.see(l.values[0], row.Mask)
+	}
 	var next []float64
+	var successor *rows.Row // the following row, if it is in the next state
 	switch {
 	case row.Health != rows.Sound:
 		return l.drop(BadRow)
@@ -197,6 +205,8 @@ func (l *Linker) settle(link link, following *rows.Row, values []float64) error 
 		if link == adjacent && following.Health == rows.Sound {
 			if l.Counts.Chained++; !l.sameState(next, values[:width]) {
 				l.Counts.Unchained.note(row)
+			} else {
+				successor = following
 			}
 		}
 	case terminal:
@@ -205,9 +215,15 @@ func (l *Linker) settle(link link, following *rows.Row, values []float64) error 
 	case link == acrossLost || link == adjacent && following.Health != rows.Sound:
 		return l.drop(BeforeBadRow)
 	case link == adjacent:
-		next = values[:width]
+		next, successor = values[:width], following
 	default:
 		return l.drop(NoSuccessor)
+	}
+	nextMask := int32(rows.NoMask)
+	if row.Mask != rows.NoMask && !terminal {
+		if nextMask = l.nextMask(next, successor); nextMask == rows.NoMask {
+			return l.drop(NoNextMask)
+		}
 	}
 	step := row.Step
 	if l.rules.Shape.Steps != rows.Counter {
@@ -221,7 +237,7 @@ func (l *Linker) settle(link link, following *rows.Row, values []float64) error 
 		l.current.emitted = true
 		l.Counts.Episodes++
 	}
-	l.out = Transition{Row: row, Episode: l.current.label, Step: step, State: l.values[:width], Next: next, Terminal: terminal}
+	l.out = Transition{Row: row, Episode: l.current.label, Step: step, State: l.values[:width], Next: next, NextMask: nextMask, Terminal: terminal}
 	return l.emit(&l.out)
 }
 

@@ -119,7 +119,8 @@ func (d *delimited) listLength(position int) int {
 		}
 		items := splitList(nil, text)
 		for _, item := range items {
-			if scratch.Parse(item, cells.Style{}).Kind() == cells.Text {
+			isFlag := bytes.EqualFold(item, []byte("true")) || bytes.EqualFold(item, []byte("false"))
+			if !isFlag && scratch.Parse(item, cells.Style{}).Kind() == cells.Text {
 				return 0
 			}
 		}
@@ -214,4 +215,42 @@ func listTarget(names []string, wanted map[string]int) target {
 		}
 	}
 	return t
+}
+
+// KeepSets leaves whole, as text, each field of a delimited file that maySet names
+// and whose lists are not plainly flags. As sets, they may have any length.
+func (f *File) KeepSets(maySet func(name string) bool) {
+	if d, ok := f.Reader.(*delimited); ok {
+		d.keepSets(maySet)
+	}
+}
+
+func (d *delimited) keepSets(maySet func(string) bool) {
+	var names []string
+	for i, f := range d.fields {
+		own := d.names[f.firstName:][:max(f.length, 1)]
+		if name := headerName(d.header.cells[i], i); f.length > 0 && maySet(name) && d.holdsSets(i) {
+			own, f.length = []string{name}, 0
+		}
+		d.fields[i], names = field{len(names), f.length}, append(names, own...)
+	}
+	d.names = names
+}
+
+// holdsSets reports whether a field's lists differ in length, or hold numbers
+// other than 0 and 1.
+func (d *delimited) holdsSets(position int) (sets bool) {
+	var scratch cells.Batch
+	for _, r := range d.sample {
+		if position >= len(r.cells) {
+			continue
+		}
+		items := splitList(nil, cells.Trim(r.cells[position]))
+		sets = sets || len(items) > 0 && len(items) != d.fields[position].length
+		for _, item := range items {
+			cell := scratch.Parse(item, cells.Style{})
+			sets = sets || cell.IsNumber() && cell.Float() != 0 && cell.Float() != 1
+		}
+	}
+	return sets
 }

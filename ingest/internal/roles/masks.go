@@ -7,7 +7,7 @@ import (
 )
 
 // The conventional names of masks, squeezed. Lists called legal_actions and the
-// like often hold action numbers, so they count only if they hold flags.
+// like may hold other things, such as a count, so they must prove to be masks.
 var (
 	maskNames = slices.Concat(
 		strings.Fields("actionmask actionmasks actionsmask legalactionsmask legalactionmask legalmask validactionmask validactionsmask"),
@@ -50,6 +50,11 @@ func IsDoubtfulMask(name string) bool {
 	return !slices.ContainsFunc(maskNames[:len(maskNames)-len(doubtfulMaskNames)], func(base string) bool { return strings.Contains(squeezed, base) })
 }
 
+// SuggestsMask reports whether a name speaks of the actions that were allowed.
+func SuggestsMask(name string) bool {
+	return isMaskName(name) && strings.Contains(Fold(name), "action")
+}
+
 // FindMask returns the columns of the mask that the settings name, or without
 // settings those that have a conventional name.
 func FindMask(names, settings []string) ([]string, error) {
@@ -57,6 +62,21 @@ func FindMask(names, settings []string) ([]string, error) {
 	var r Roles
 	f.inferMasks(&r, Settings{Mask: settings}, false)
 	return r.Mask, f.err
+}
+
+// MayBeMask reports whether a list of this name could be a mask or a next mask.
+func (s Settings) MayBeMask(name string) bool {
+	return SuggestsMask(name) || slices.ContainsFunc(slices.Concat(s.Mask, s.NextMask), func(setting string) bool {
+		return Matches(setting, name) || Matches("next_"+setting, name)
+	})
+}
+
+// MaskSetting names a mask's columns, and a list as a whole, whatever its length.
+func MaskSetting(columns []string) []string {
+	if _, positional := MaskLabels(columns); positional && strings.HasSuffix(columns[0], "_0") {
+		return []string{strings.TrimSuffix(columns[0], "_0")}
+	}
+	return columns
 }
 
 // inferMasks comes before the state, of which obs.action_mask is no part. With
@@ -67,37 +87,44 @@ func (f *finder) inferMasks(r *Roles, s Settings, pair bool) {
 		return
 	}
 	if len(s.NextMask) == 0 {
-		r.NextMask = f.maskFamily("next_mask", allMaskBases[1])
+		r.NextMask = f.maskFamily("next_mask", allMaskBases[1], nil)
 	}
 	if r.Mask = f.namedMany("mask", s.Mask); len(s.Mask) == 0 {
-		r.Mask = f.maskFamily("mask", allMaskBases[0])
+		r.Mask = f.maskFamily("mask", allMaskBases[0], r.NextMask)
 	} else if len(s.NextMask) == 0 && len(r.NextMask) == 0 {
-		for _, name := range r.Mask {
-			r.NextMask = append(r.NextMask, f.take(f.free(func(other string) bool { return squeeze(other) == "next"+squeeze(name) }))...)
+		for _, name := range MaskSetting(r.Mask) {
+			r.NextMask = append(r.NextMask, f.take(f.free(func(other string) bool {
+				return squeeze(other) == "next"+squeeze(name) || within(other, "next_"+name)
+			}))...)
 		}
 	}
-	labels, _ := MaskLabels(r.Mask)
-	nextLabels, _ := MaskLabels(r.NextMask)
+	labels, isList := MaskLabels(r.Mask)
+	nextLabels, nextIsList := MaskLabels(r.NextMask)
 	switch {
-	case len(r.Mask) == 1:
-		f.fail("give a list of flags, or a column for each action, in columns.mask", "the mask %q is one value a row, and needs a flag for each action", r.Mask[0])
 	case !pair || len(r.NextMask) == 0:
 	case len(r.Mask) == 0:
 		f.fail("name the mask of the row's own state in columns.mask, or set columns.next_mask to [none]", "there is a next mask (%s) and no mask", List(r.NextMask))
+	case (isList || len(r.Mask) == 1) && (nextIsList || len(r.NextMask) == 1): // lengths are checked row by row
 	case !slices.EqualFunc(labels, nextLabels, strings.EqualFold):
 		f.fail("list matching columns in columns.mask and columns.next_mask, or set columns.next_mask to [none]",
 			"the mask is %s, and the next mask %s does not match it", List(r.Mask), List(r.NextMask))
 	}
 }
 
-// maskFamily takes the columns of the one conventional name that has several. A
-// lone column called mask is usually 1 − done.
-func (f *finder) maskFamily(key string, bases []string) (columns []string) {
-	candidates := f.free(isMaskName)
+// maskFamily takes the columns of the one conventional name that the log uses. A
+// lone column called mask is none: it is usually 1 − done.
+func (f *finder) maskFamily(key string, bases, except []string) (columns []string) {
+	// A mask of actions is one even where the user's state includes it.
+	candidates := filter(f.names, func(name string) bool {
+		return isMaskName(name) && (!f.taken[name] || SuggestsMask(name)) && !slices.Contains(except, name)
+	})
 	for _, base := range bases {
 		found := filter(candidates, func(name string) bool { suffix, ok := partOf(name, base); return ok && suffix != "" })
+		if len(found) == 0 {
+			found = filter(candidates, func(name string) bool { return squeeze(name) == base })
+		}
 		switch {
-		case len(found) < 2 || len(columns) > 0 && (slices.Contains(columns, found[0]) || IsDoubtfulMask(found[0]) && !IsDoubtfulMask(columns[0])):
+		case len(found) == 0 || len(found) == 1 && !SuggestsMask(found[0]) || len(columns) > 0 && (slices.Contains(columns, found[0]) || IsDoubtfulMask(found[0]) && !IsDoubtfulMask(columns[0])):
 		case len(columns) == 0 || IsDoubtfulMask(columns[0]) && !IsDoubtfulMask(found[0]):
 			columns = found
 		default:

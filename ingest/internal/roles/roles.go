@@ -36,7 +36,7 @@ type Roles struct {
 // Columns lists the columns in use, each once.
 func (r Roles) Columns() []string {
 	all := slices.Concat([]string{r.Episode, r.Step}, r.State, []string{r.Action, r.Reward},
-		r.NextState, []string{r.Terminal, r.Truncated, r.Propensity, r.Start})
+		r.NextState, []string{r.Terminal, r.Truncated, r.Propensity, r.Start}, r.Mask, r.NextMask)
 	seen := map[string]bool{"": true}
 	return slices.DeleteFunc(all, func(name string) bool {
 		repeat := seen[name]
@@ -47,11 +47,11 @@ func (r Roles) Columns() []string {
 
 // Equal reports whether both give the same columns the same roles.
 func (r Roles) Equal(other Roles) bool {
-	return r.Start == other.Start && len(r.State) == len(other.State) && slices.Equal(r.all(), other.all())
+	return r.Start == other.Start && len(r.State) == len(other.State) && len(r.Mask) == len(other.Mask) && slices.Equal(r.all(), other.all())
 }
 
 func (s Settings) all() []string {
-	return slices.Concat(s.State, s.NextState, []string{s.Episode, s.Step, s.Action, s.Reward, s.Terminal, s.Truncated, s.Propensity})
+	return slices.Concat(s.State, s.NextState, []string{s.Episode, s.Step, s.Action, s.Reward, s.Terminal, s.Truncated, s.Propensity}, s.Mask, s.NextMask)
 }
 
 // Relevant reports whether a column of this name could take a role.
@@ -59,7 +59,8 @@ func (s Settings) Relevant(name string) bool {
 	if name == "" || slices.Contains(conventionalNames, squeeze(strings.TrimSuffix(name, "_0"))) {
 		return name != ""
 	}
-	return slices.ContainsFunc(vectorNames, func(base string) bool { _, ok := partOf(name, base); return ok }) ||
+	return isMaskName(name) || slices.ContainsFunc(s.Mask, func(setting string) bool { return Matches("next_"+setting+"*", name) }) ||
+		slices.ContainsFunc(vectorNames, func(base string) bool { _, ok := partOf(name, base); return ok }) ||
 		slices.ContainsFunc(s.all(), func(setting string) bool {
 			return setting != "" && (Matches(setting, name) || within(name, setting))
 		})
@@ -92,7 +93,12 @@ func (f *finder) infer(s Settings, oneStep bool) (Roles, error) {
 	if !oneStep || r.Episode != "" {
 		f.inferOne(&r.Step, "step", s.Step, stepNames[:2])
 	}
-	r.State = f.namedMany("state", s.State)
+	if len(s.Mask) > 0 {
+		f.inferMasks(&r, s, true)
+	}
+	if r.State = f.namedMany("state", s.State); len(s.Mask) == 0 {
+		f.inferMasks(&r, s, true)
+	}
 
 	if !oneStep || r.Episode != "" {
 		f.inferOne(&r.Step, "step", s.Step, stepNames[2:])

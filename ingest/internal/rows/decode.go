@@ -33,6 +33,7 @@ type Decoder struct {
 	slots    []int // of each state column among a continuous state's values
 	episodes *Labels
 	steps    *stepReader
+	masks    maskDecoder
 	rowsRead int64
 
 	batch       *cells.Batch
@@ -90,7 +91,7 @@ func (d *Decoder) Decode(b *cells.Batch, file int) (*Block, *datasets.InputError
 	block.Rows = slices.Grow(block.Rows[:0], n)[:n]
 	block.values = slices.Grow(block.values[:0], n*block.stride)[:n*block.stride]
 	for i, line := range b.Lines {
-		block.Rows[i] = Row{Index: d.rowsRead + int64(i), Line: line, File: int32(file), HasNext: d.places.next != nil}
+		block.Rows[i] = Row{Index: d.rowsRead + int64(i), Line: line, File: int32(file), HasNext: d.places.next != nil, Mask: NoMask, NextMask: NoMask}
 	}
 	d.rowsRead += int64(n)
 	for _, fault := range b.Faults {
@@ -108,6 +109,9 @@ func (d *Decoder) Decode(b *cells.Batch, file int) (*Block, *datasets.InputError
 		d.decodeContinuous(d.places.next, d.Width)
 	}
 	d.decodeOutcome()
+	if d.places.mask != nil {
+		d.decodeMasks()
+	}
 	return block, d.firstBad
 }
 

@@ -37,15 +37,16 @@ type Row struct {
 	Line    int64
 	Episode int64 // see [Decoder.EpisodeLabel]
 	// Step is the step's number, or with times any number in their order.
-	Step       int64
-	Reward     float64
-	Propensity float64
-	File       int32
-	Action     int32 // into [Decoder.Actions], or -1 if unreadable
-	End        End
-	Health     Health
-	Start      bool // flagged as the first of an episode
-	HasNext    bool // its next state is given
+	Step           int64
+	Reward         float64
+	Propensity     float64
+	File           int32
+	Action         int32 // into [Decoder.Actions], or -1 if unreadable
+	Mask, NextMask int32 // see [Decoder.Mask], or [NoMask]
+	End            End
+	Health         Health
+	Start          bool // flagged as the first of an episode
+	HasNext        bool // its next state is given
 }
 
 // Block is a run of rows with their states. A row's values are its state and
@@ -89,12 +90,13 @@ type Shape struct {
 	// LastStep is the step at which episodes reach the time limit, if steps
 	// plainly count from the start of each episode; else 0.
 	LastStep int64
+	Mask     MaskForm
 }
 
 // Equal reports whether rows decode and link alike under both shapes.
 func (s Shape) Equal(other Shape) bool {
 	return s.Discrete == other.Discrete && slices.Equal(s.Categorical, other.Categorical) &&
-		s.Steps == other.Steps && s.LastStep == other.LastStep
+		s.Steps == other.Steps && s.LastStep == other.LastStep && s.Mask.Equal(other.Mask)
 }
 
 // absent is the place of a role that has no column.
@@ -104,7 +106,7 @@ const absent = -1
 type places struct {
 	episode, step, action, reward          int
 	terminal, truncated, start, propensity int
-	state, next                            []int
+	state, next, mask, nextMask            []int
 }
 
 func placesOf(r roles.Roles) places {
@@ -121,6 +123,12 @@ func placesOf(r roles.Roles) places {
 	}
 	for _, name := range r.NextState {
 		p.next = append(p.next, index[name])
+	}
+	for _, name := range r.Mask {
+		p.mask = append(p.mask, index[name])
+	}
+	for _, name := range r.NextMask {
+		p.nextMask = append(p.nextMask, index[name])
 	}
 	return p
 }

@@ -33,6 +33,8 @@ type Survey struct {
 	lowStep      float64
 	highStep     float64
 	dates        dateEvidence
+	// Mask is nil without one.
+	Mask *MaskSurvey
 }
 
 type tally struct {
@@ -59,11 +61,12 @@ func (t *tally) add(b *cells.Batch, column []cells.Cell) {
 	}
 }
 
-// NewSurvey starts a survey. States is the setting of that name.
-func NewSurvey(r roles.Roles, states string, timeLimit int) *Survey {
+// NewSurvey starts a survey. States and maskActions are the settings of those names.
+func NewSurvey(r roles.Roles, states string, timeLimit int, maskActions []string) *Survey {
 	s := &Survey{
 		places: placesOf(r), states: states, clock: roles.IsClock(r.Step), timeLimit: timeLimit,
 		state: make([]tally, len(r.State)), lowStep: math.Inf(1), highStep: math.Inf(-1),
+		Mask: NewMaskSurvey(r.Mask, maskActions, nil),
 	}
 	if states == "auto" && len(r.State) > 1 {
 		s.combinations = make(map[uint64]bool)
@@ -94,6 +97,10 @@ func (s *Survey) Add(b *cells.Batch) {
 	}
 	if s.places.step != absent {
 		s.addSteps(b)
+	}
+	if s.Mask != nil {
+		s.Mask.Add(b, s.places.mask, s.places.action)
+		s.Mask.addNext(b, s.places.nextMask)
 	}
 }
 
@@ -145,6 +152,7 @@ func (s *Survey) Shape() Shape {
 	if shape.Steps == Counter && s.lowStep <= 1 && s.highStep-s.lowStep+1 == float64(s.timeLimit) {
 		shape.LastStep = int64(s.highStep)
 	}
+	shape.Mask, _ = s.Mask.Form() // a fault counts only once all rows are seen
 	return shape
 }
 

@@ -118,6 +118,9 @@ standard input.
 --out uses DIR/train/policy.json, the latest policy, and the run's
 analyze.policy. DIR/accepted/policy.json is the latest that passed its gates.
 
+A row's mask, in the columns that the log had or those of columns.mask,
+keeps the policy to the actions that it allows.
+
 A state that is unseen, far out of range or unreadable has a flag, and may
 have no action. Flags are counted on standard error; see docs/policy.md.
 

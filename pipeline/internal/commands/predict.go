@@ -110,6 +110,7 @@ func (c commands) choosePolicy(ctx *cli.Context) (p *policy.Policy, options inge
 		return nil, options, err
 	}
 	p.Kind, options.Reading = settings.Analyze.Policy, p.Reading
+	options.Actions, options.MaskColumns, options.MaskActions = p.Actions, settings.Ingest.Columns.Mask, settings.Ingest.MaskActions
 	for _, f := range p.Features {
 		options.Features = append(options.Features, f.Feature)
 	}
@@ -120,13 +121,13 @@ func (c commands) choosePolicy(ctx *cli.Context) (p *policy.Policy, options inge
 func checkPredictKeys(ctx *cli.Context) error {
 	for _, assignment := range ctx.StringSlice("set") {
 		if key, _, _ := strings.Cut(assignment, "="); !slices.Contains(predictKeys, strings.TrimSpace(key)) {
-			return usageError(ctx.Command, "%s is fixed by the policy; predict can set only %s", key, strings.Join(predictKeys, " and "))
+			return usageError(ctx.Command, "%s is fixed by the policy; predict can set only %s", key, strings.Join(predictKeys, ", "))
 		}
 	}
 	return nil
 }
 
-var predictKeys = []string{"analyze.policy"}
+var predictKeys = []string{"analyze.policy", "columns.mask", "ingest.mask_actions"}
 
 // predictions writes a row for each state, and counts the flags.
 type predictions struct {
@@ -155,7 +156,7 @@ func (out *predictions) add(row *ingest.StateRow) (err error) {
 	}
 	d := policy.Decision{Flag: unreadable}
 	if out.firstFault = cmp.Or(out.firstFault, row.Fault); row.Fault == nil {
-		if d, err = out.policy.Predict(policy.State{Label: row.Label, Numbers: row.Numbers, Labels: row.Labels}); err != nil {
+		if d, err = out.policy.Predict(policy.State{Label: row.Label, Numbers: row.Numbers, Labels: row.Labels, Allowed: row.Allowed}); err != nil {
 			return err
 		}
 	}

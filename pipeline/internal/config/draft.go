@@ -25,6 +25,8 @@ var draftComments = map[string]string{
 	"columns.terminal":     "the episode ended for good",
 	"columns.truncated":    "the recording stopped, but the process would have gone on",
 	"columns.propensity":   "the logging policy's probability of the action",
+	"columns.mask":         "the actions that were allowed: a list of them, or a flag for each",
+	"columns.next_mask":    "without it, the mask in the episode's next row",
 	"ingest.states":        "auto, discrete or continuous",
 	"ingest.time_limit":    "an end at this step count is a truncation; 0 is no limit",
 	"ingest.on_bad_row":    "fail, or skip to leave the row out and link nothing across it",

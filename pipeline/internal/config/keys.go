@@ -32,12 +32,15 @@ func (c *Config) keys() []key {
 		{"columns.terminal", text{&columns.Terminal}},
 		{"columns.truncated", text{&columns.Truncated}},
 		{"columns.propensity", text{&columns.Propensity}},
+		{"columns.mask", names{&columns.Mask}},
+		{"columns.next_mask", names{&columns.NextMask}},
 
 		{"ingest.states", choice{&c.Ingest.States}},
 		{"ingest.time_limit", whole[int]{&c.Ingest.TimeLimit}},
 		{"ingest.on_bad_row", choice{&c.Ingest.OnBadRow}},
 		{fillKey, cells{&c.Ingest.Fill}},
 		{"ingest.episode_scope", choice{&c.Ingest.EpisodeScope}},
+		{"ingest.mask_actions", names{&c.Ingest.MaskActions}},
 
 		{"neighbours.count", autoWhole[int]{&c.Neighbours.Count}},
 		{"neighbours.unit", choice{&c.Neighbours.Unit}},

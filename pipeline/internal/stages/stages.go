@@ -55,7 +55,7 @@ const transitions = "ingest/" + datasets.TransitionsFile
 func softDefinition(stage Stage) definition {
 	return [count]definition{
 		Ingest: {
-			algorithm: 2, settings: []string{"columns", "ingest"},
+			algorithm: 3, settings: []string{"columns", "ingest"},
 			sources: (*Run).logSources, build: (*Run).buildIngest, summary: (*Run).ingestSummary,
 		},
 		Neighbours: {
@@ -162,7 +162,7 @@ func (r *Run) buildAnalyze(ctx context.Context, dir string) error {
 		return ingest.Locate(r.outputs[Ingest].Dir, rows)
 	}}
 	if r.Config.Ingest.TimeLimit == 0 { // at a stated limit, terminal rows are dropped too
-		input.Unlinked = summary.Dropped["no_successor"]
+		input.Unlinked = summary.Dropped["no_successor"] + summary.Dropped["no_next_mask"]
 	}
 	if input.Table, err = r.loadTable(); err != nil {
 		return err

@@ -82,8 +82,9 @@ func (r *Risk) Concavity(dualRatio float64) float64 {
 		return 0
 	}
 	if IsTabular(r.Zeta) {
+		ever, _ := r.Table.EverAllowed()
 		for pair, root := range gram.roots {
-			if len(root) == 0 && r.Mask.AllowsPair(pair) {
+			if len(root) == 0 && r.Mask.AllowsPair(pair) && (ever == nil || ever[pair]) {
 				return 0
 			}
 		}
