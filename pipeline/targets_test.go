@@ -82,7 +82,7 @@ func TestAdamReachesTheCartPoleTarget(t *testing.T) {
 	orPanic(ingest.Run(t.Context(), reading, dir))
 	table := orPanic(datasets.ReadTable(filepath.Join(dir, datasets.TransitionsFile)))
 
-	o, seeds, least := train.DefaultOptions(), []uint64{11, 12, 13, 14, 15}, 195.0
+	o, seeds, least := train.DefaultOptions(), []uint64{1, 2, 3, 4, 5}, 195.0
 	o.Model, o.Solver, o.Steps = "mlp", "adam", 50_000
 	if testing.Short() {
 		seeds, o.Steps, least = seeds[:1], 4000, 50
