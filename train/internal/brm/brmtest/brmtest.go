@@ -41,9 +41,13 @@ func Problems(seed uint64, rows int) []Problem {
 			}
 		}
 	}
-	// Every third comes again with a log's own masks, some of which allow nothing.
-	for i, count := 0, len(problems); i < count; i += 3 {
+	// Every third, and both pairs of tables, come again with a log's own masks, some
+	// of which allow nothing.
+	for i := range len(problems) {
 		kinds := strings.Split(problems[i].Name, "-")
+		if i%3 != 0 && (kinds[0] != "tabular" || kinds[1] != "tabular") {
+			continue
+		}
 		p := draw(random, problems[i].Table.Discrete(), kinds[0], kinds[1], rows)
 		p.PaperLoss, p.Name = problems[i].PaperLoss, problems[i].Name+"-masks"
 		problems = append(problems, WithMasks(p, random))
