@@ -39,3 +39,8 @@ tasks:
     desc: Hold the estimates and certificates against known truths, and print the table of docs/calibration.md
     cmds:
       - go test ./analyze -run '^TestCalibration$' -count=1 -timeout 2h -v -args -logs {{.LOGS | default 600}}
+
+  release:
+    desc: Write an archive for each platform into dist; -out DIR and platforms such as linux/arm64 follow --
+    cmds:
+      - go run ./pipeline/internal/release {{.CLI_ARGS}}

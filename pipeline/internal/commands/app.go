@@ -18,6 +18,9 @@ import (
 // in it is a datasets.InputError.
 func Run(ctx context.Context, args []string, terminal *console.Console) error {
 	app := newApp(commands{terminal})
+	if len(args) > 0 && args[0] == completeWord {
+		return complete(app, args[1:])
+	}
 	arranged, err := arrange(app, args)
 	if err != nil || slices.Contains(arranged, "--") { // else it only asks for help or the version
 		if err = cmp.Or(configureOutput(app, args, terminal), err); err != nil {
@@ -87,6 +90,10 @@ func newApp(c commands) *cli.App {
 				Name: "solve", Usage: "print a known model's optimal soft policy, and a log's likelihood",
 				UsageText: "ballast solve MODEL [--log LOG] [OPTIONS]", Description: solveHelp,
 				Flags: solveFlags(), Action: c.solve,
+			},
+			{
+				Name: "completion", Usage: "print a script that completes commands, flags and keys in a shell",
+				UsageText: "ballast completion bash|zsh|fish", Description: completionHelp, Action: c.completion,
 			},
 		},
 	}

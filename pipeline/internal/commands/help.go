@@ -1,7 +1,8 @@
 package commands
 
-const appHelp = `Ballast reads a log of states, actions and rewards, trains a soft
-Q-function on it, measures how stable that is, and writes a PDF report.
+const appHelp = `Ballast reads a log of states, actions and rewards, and learns a policy from
+it. A PDF report says whether that policy beats the logged one, how large
+its error is, and whether more data or more training is the cure.
 
 Examples:
   ballast demo
@@ -135,6 +136,8 @@ is a JSON or npz file, or one of:
   inventory      a shop with 10 stock levels and 3 order sizes
   machine        a machine with 4 levels of wear and 3 kinds of care
   forest         a forest of 3 ages, to be left or cut
+  penalty        a game of penalty kicks, for --problem game
+  delivery       parcels to three regions, for --problem robust
   random[:SEED]  a random MDP with 10 states and 3 actions
   noisy[:SEED]   the same, with rewards that depend on the next state
   cartpole       the classic cart-pole, whose states are continuous
@@ -145,7 +148,7 @@ Examples:
   ballast simulate cartpole --episodes 1000 --horizon 500 > cartpole.csv`
 
 const solveHelp = `Writes state,action,q,probability to standard output. MODEL is a JSON or
-npz file, or inventory, random[:SEED] or noisy[:SEED].
+npz file, or a name that simulate --help lists, other than cartpole.
 
 With --log, it also gives on standard error the negative log-likelihood of
 the logged decisions under that policy. The log needs no rewards.
@@ -156,3 +159,10 @@ Examples:
   ballast solve model.json --discount 0.9999 --log bus.csv \
     --set columns.episode=bus --set columns.step=month \
     --set columns.state=mileage_bin --set columns.action=decision`
+
+const completionHelp = `Add the line for your shell to its start-up file; in zsh, after compinit.
+
+Examples:
+  source <(ballast completion bash)
+  source <(ballast completion zsh)
+  ballast completion fish | source`

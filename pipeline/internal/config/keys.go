@@ -89,6 +89,14 @@ func (c *Config) keys() []key {
 	}
 }
 
+// Keys returns the names of all the settings.
+func Keys() (names []string) {
+	for _, k := range new(Config).keys() {
+		names = append(names, k.name)
+	}
+	return names
+}
+
 // fillKey has a mapping for its value, whose entries can be set one by one.
 const fillKey = "ingest.fill"
 
