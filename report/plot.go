@@ -39,6 +39,8 @@ func Stated(q analyze.Quantity) Text {
 
 // Plot is a figure for a paper.
 type Plot struct {
+	// Title, if any, heads the picture.
+	Title   Text
 	Panels  []Panel
 	Caption Text
 }
@@ -124,6 +126,9 @@ func (p Plot) Save(dir, name string, width Width) error {
 	var whole chart.Chart = grid
 	if len(p.Panels) == 1 {
 		whole = grid.Panels[0].Chart
+	}
+	if p.Title != "" {
+		whole = chart.Grid{Abreast: 1, Panels: []chart.Panel{{Title: p.Title, Chart: whole}}}
 	}
 	environment := "figure" + when(grid.Abreast > 1, "*")
 	return errors.Join(

@@ -3,6 +3,7 @@ package train
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -225,6 +226,9 @@ func (r *Result) valueLimit(t *datasets.Table) float64 {
 	return 10 * ((reward+o.Temperature*math.Log(float64(len(t.Actions)+1)))/(1-o.Discount) + math.Abs(*o.UnseenValue))
 }
 
+// ErrDiverged is wrapped in the error of a run whose iterates grew without bound.
+var ErrDiverged = errors.New("training diverged")
+
 func (r *Result) diverged(step int64) error {
 	o := r.Options
 	remedy := fmt.Sprintf("take smaller steps (the first, train.c1/train.c2, was %.3g: lower train.c1, or leave both auto), "+
@@ -233,5 +237,5 @@ func (r *Result) diverged(step int64) error {
 		remedy = fmt.Sprintf("set train.dual_ratio to auto or to at least 4 (it was %.3g, and SGDA diverges when ζ lags behind Q); "+
 			"if that is not enough, lower train.c1", o.DualRatio)
 	}
-	return fmt.Errorf("training diverged within %d of %d steps; %s", step, o.Steps, remedy)
+	return fmt.Errorf("%w within %d of %d steps; %s", ErrDiverged, step, o.Steps, remedy)
 }

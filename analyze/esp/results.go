@@ -30,6 +30,8 @@ type Results struct {
 	Moves []Move `json:"moves"`
 	// Study has a point for each size, if the model is known.
 	Study []StudyPoint `json:"study"`
+	// StudyDatasets is the number of datasets behind each point of Study.
+	StudyDatasets int `json:"study_datasets,omitempty"`
 
 	// Of these, only the problem's own is set.
 	Game          *GameResults   `json:"game,omitempty"`

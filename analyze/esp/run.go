@@ -133,7 +133,8 @@ func (a *analysis) generalization(ctx context.Context, scale float64, bounds fun
 		if e, ok := problem.(*saddle.PolicyEvaluation); ok { // its plain gap is infinite
 			problem, caveat = e.Regularised(base.Weights), " The objective includes its regulariser."
 		}
-		m, err := Measure(ctx, problem, *a.truth, base.Size, base.Weights, a.datasetCount(), a.options.Seed)
+		a.results.StudyDatasets = a.datasetCount()
+		m, err := Measure(ctx, problem, *a.truth, base.Size, base.Weights, a.results.StudyDatasets, a.options.Seed)
 		if err != nil {
 			return err
 		}

@@ -81,6 +81,7 @@ func newApp(c commands) *cli.App {
 				UsageText: "ballast predict STATES... (--out DIR | --policy FILE)", Description: predictHelp,
 				Flags: predictFlags(), Action: c.predict,
 			},
+			c.sweepCommand(),
 			{
 				Name: "simulate", Usage: "write a CSV log drawn from a known model",
 				UsageText: "ballast simulate MODEL [--episodes N] [--horizon H] [--seed S]", Description: simulateHelp,

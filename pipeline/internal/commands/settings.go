@@ -51,9 +51,16 @@ func stageFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{outFlag("")}, settingFlags(), []cli.Flag{forceFlag()}, outputFlags())
 }
 
-// override lays --config, the plain flags and then --set over settings, and
-// validates the result.
+// override is [layOver], and validates the result.
 func override(ctx *cli.Context, settings *config.Config) error {
+	if err := layOver(ctx, settings); err != nil {
+		return err
+	}
+	return settings.Validate()
+}
+
+// layOver lays --config, the plain flags and then --set over settings.
+func layOver(ctx *cli.Context, settings *config.Config) error {
 	if ctx.IsSet("config") {
 		if err := settings.ReadFile(ctx.String("config")); err != nil {
 			return err
@@ -71,7 +78,7 @@ func override(ctx *cli.Context, settings *config.Config) error {
 			return err
 		}
 	}
-	return settings.Validate()
+	return nil
 }
 
 // readSaved returns a run's saved configuration, or nil if it has none.

@@ -29,12 +29,21 @@ type Console struct {
 	terminal bool
 	mutex    sync.Mutex
 	barWidth int // of the bar now on the terminal's last line
+	// parent and label are those of [Console.Within].
+	parent *Console
+	label  string
 }
 
 // New returns a console that draws progress as a bar if stderr is a terminal.
 func New(stdout, stderr io.Writer) *Console {
 	file, isFile := stderr.(*os.File)
 	return &Console{Out: stdout, Summary: newSummary(), err: stderr, terminal: isFile && term.IsTerminal(int(file.Fd()))}
+}
+
+// Within returns a console for one of many runs. It has its own summary, prints
+// no result, and passes on only progress, trouble and notes about the folder.
+func (c *Console) Within(label string) *Console {
+	return &Console{Out: io.Discard, Summary: newSummary(), parent: c, label: label}
 }
 
 // Print writes lines of the result, unless the command is quiet or prints JSON.
@@ -62,6 +71,10 @@ func (c *Console) write(bar, line string) {
 // Progress returns a callback for a piece of work, whose calls must not overlap.
 // Quick work shows nothing. The next note takes the bar away.
 func (c *Console) Progress(label string) func(done, total int64) {
+	if c.parent != nil {
+		label, _, _ = strings.Cut(c.label, " (") // a bar must fit on its line
+		return c.parent.Progress(label)
+	}
 	started := time.Now()
 	shownAt, shownShare := started, 0.0
 	return func(done, total int64) {

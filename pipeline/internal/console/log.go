@@ -60,6 +60,10 @@ func (c *Console) Trouble(stage, event, message string, fields ...any) {
 
 func (c *Console) log(level slog.Level, stage, event, message string, fields ...any) {
 	switch {
+	case c.parent != nil:
+		if stage == "" {
+			c.parent.log(level, stage, event, message, fields...)
+		}
 	case c.options.Quiet && level < slog.LevelError:
 	case c.logger != nil:
 		c.logger.Log(context.Background(), level, message, append([]any{"stage", stage, "event", event}, fields...)...)

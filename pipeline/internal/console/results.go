@@ -89,20 +89,12 @@ func quantityLines(quantities map[string]analyze.Quantity, headlines []headline)
 		if !ok {
 			continue
 		}
-		row := []string{headline.name, "none", "", string(quantity.Kind), ""}
-		if quantity.Value != nil && headline.name == "row_guarantee" { // the one certificate that is a floor
-			row[1] = shortDown(*quantity.Value)
-		} else if quantity.Value != nil && quantity.Kind == analyze.Certificate {
-			row[1] = shortUp(*quantity.Value)
-		} else if quantity.Value != nil {
-			row[1] = short(*quantity.Value)
-		} else if last := len(notes) - 1; last >= 0 && strings.HasSuffix(notes[last], ": "+quantity.Note) {
+		row := []string{headline.name, "", "", string(quantity.Kind), ""}
+		row[1], row[2] = Figures(headline.name, quantity)
+		if last := len(notes) - 1; quantity.Value == nil && last >= 0 && strings.HasSuffix(notes[last], ": "+quantity.Note) {
 			notes[last] = strings.Replace(notes[last], ": ", " or "+headline.name+": ", 1)
-		} else {
+		} else if quantity.Value == nil {
 			notes = append(notes, fmt.Sprintf("No %s: %s", headline.name, quantity.Note))
-		}
-		if quantity.Low != nil && quantity.High != nil {
-			row[2] = fmt.Sprintf("[%s, %s]", short(*quantity.Low), short(*quantity.High))
 		}
 		if truth := quantities[headline.truth].Value; truth != nil {
 			rows[0][4], row[4] = "truth", fmt.Sprintf("%s (%s)", short(*truth), headline.truth)
@@ -113,6 +105,23 @@ func quantityLines(quantities map[string]analyze.Quantity, headlines []headline)
 		notes = append(notes, `A "paper" number is a theorem's formula on estimated constants, not a guarantee.`)
 	}
 	return slices.Concat(Align(rows), []string{""}, notes)
+}
+
+// Figures returns a quantity's value and interval as cells of a table. A
+// certificate is rounded to its safe side.
+func Figures(name string, q analyze.Quantity) (value, interval string) {
+	if q.Low != nil && q.High != nil {
+		interval = fmt.Sprintf("[%s, %s]", short(*q.Low), short(*q.High))
+	}
+	switch {
+	case q.Value == nil:
+		return "none", interval
+	case name == "row_guarantee": // the one certificate that is a floor
+		return shortDown(*q.Value), interval
+	case q.Kind == analyze.Certificate:
+		return shortUp(*q.Value), interval
+	}
+	return short(*q.Value), interval
 }
 
 func short(x float64) string { return fmt.Sprintf("%.3g", x) }

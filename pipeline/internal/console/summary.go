@@ -28,6 +28,7 @@ type Summary struct {
 	Warnings   []datasets.Warning          `json:"warnings"`
 	Gates      []gates.Verdict             `json:"gates"`
 	Paths      map[string]string           `json:"paths"`
+	Sweep      any                         `json:"sweep,omitempty"`
 }
 
 // Stage says whether a stage ran, and why.

@@ -222,6 +222,10 @@ func (r *Run) checkNewFiles() error {
 	return nil
 }
 
+// CheckFiles reads the feature maps, the baseline and the truth that settings
+// name, and returns the first fault in them.
+func CheckFiles(settings *config.Config) error { return (&Run{Config: settings}).checkNewFiles() }
+
 // checkTruth refuses a model that does not fit the log before the time is spent
 // on training, not after.
 func (r *Run) checkTruth(needed bool) error {

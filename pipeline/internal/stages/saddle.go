@@ -39,7 +39,7 @@ func saddleDefinition(stage Stage, problem string) definition {
 		d.algorithm, d.settings = 1, append([]string{"problem", "saddle.weight"}, saddleSettings[problem]...)
 		d.sources, d.build, d.summary = (*Run).saddleSources, (*Run).buildSolutions, (*Run).solutionsSummary
 	case Analyze:
-		d.algorithm, d.settings = 1, []string{"problem", "seed", "analyze"}
+		d.algorithm, d.settings = 2, []string{"problem", "seed", "analyze"}
 		d.build, d.summary = (*Run).buildSaddleAnalysis, (*Run).saddleAnalysisSummary
 	case Report:
 		d.build = (*Run).buildSaddleReport

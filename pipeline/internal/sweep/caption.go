@@ -1,0 +1,234 @@
+package sweep
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"ballast/analyze"
+	"ballast/report"
+)
+
+// style writes the user's words and numbers, for a figure or for a terminal.
+type style struct {
+	text   func(string) string
+	number func(float64) string
+}
+
+var (
+	typeset = style{report.Verbatim, report.Number}
+	plain   = style{func(text string) string { return text }, func(x float64) string { return fmt.Sprintf("%.3g", x) }}
+)
+
+func (st style) stated(q analyze.Quantity) string {
+	if q.Low == nil || q.High == nil {
+		return st.number(*q.Value)
+	}
+	return fmt.Sprintf("%s (%s to %s)", st.number(*q.Value), st.number(*q.Low), st.number(*q.High))
+}
+
+func (s *sweep) caption(panels []panel, st style) report.Text {
+	sentences := slices.Concat(s.subject(st), s.findings(panels, st))
+	if s.Look.Title != "" {
+		sentences = slices.Insert(sentences, 0, st.text(strings.TrimSuffix(s.Look.Title, "."))+".")
+	}
+	return strings.Join(sentences, " ")
+}
+
+// subject says what is drawn, and from which data.
+func (s *sweep) subject(st style) []string {
+	var drawn []string
+	for i, names := range s.quantities {
+		drawn = append(drawn, s.panelMark(i)+st.text(strings.Join(names, " and ")))
+	}
+	sentences := []string{fmt.Sprintf("Shown: %s against %s.", strings.Join(drawn, ", "), st.text(s.x.key))}
+	for _, a := range []axis{s.x, s.curves} {
+		var meanings []string
+		for _, v := range a.values {
+			meanings = append(meanings, st.text(v.name)+" is "+st.text(v.text))
+		}
+		if a.named {
+			sentences = append(sentences, fmt.Sprintf("Values of %s: %s.", st.text(a.key), strings.Join(meanings, "; ")))
+		}
+	}
+	return sentences
+}
+
+func (s *sweep) panelMark(i int) string {
+	if len(s.quantities) == 1 {
+		return ""
+	}
+	return fmt.Sprintf("(%c) ", 'a'+i)
+}
+
+// findings are the sentences that the terminal shows too.
+func (s *sweep) findings(panels []panel, st style) []string {
+	return slices.Concat(s.worth(panels, st), s.slopes(panels, st), s.gaps(panels, st), s.caveats(st), s.confounders(st))
+}
+
+// worth says what the points and their bars are.
+func (s *sweep) worth(panels []panel, st style) []string {
+	sentences := []string{"Each point is one study of a real log, with that study's own interval where it has one."}
+	if s.simulated {
+		size, model := fmt.Sprintf("%d episodes of at most %d steps", s.Episodes, s.Horizon), st.text(filepath.Base(s.settings[0].config.Analyze.Truth))
+		switch {
+		case s.varies(episodesKey) && s.varies(horizonKey):
+			size = "the sizes shown"
+		case s.varies(episodesKey):
+			size = fmt.Sprintf("episodes of at most %d steps", s.Horizon)
+		case s.varies(horizonKey):
+			size = fmt.Sprintf("%d episodes", s.Episodes)
+		}
+		if s.varies("truth") {
+			model = "each model"
+		}
+		sentences[0] = fmt.Sprintf("Each point is the mean over %d logs of %s from %s, with its 95%% interval; all settings share the logs' seeds.", s.Datasets, size, model)
+		if s.Datasets == 1 {
+			sentences[0] = fmt.Sprintf("Each point is one study of a log of %s from %s, with that study's own interval where it has one.", size, model)
+		}
+	}
+	for _, p := range panels {
+		for _, c := range p.curves {
+			for _, point := range c.points {
+				sentence := ""
+				if point.source == analyze.Paper {
+					sentence = st.text(c.quantity) + " is a theorem's formula on estimated constants, and no guarantee."
+				} else if point.source == analyze.Certificate && s.Datasets > 1 {
+					sentence = "A mean of " + st.text(c.quantity) + " is not itself a certificate."
+				}
+				if sentence != "" && !slices.Contains(sentences, sentence) {
+					sentences = append(sentences, sentence)
+				}
+			}
+		}
+	}
+	return sentences
+}
+
+func (s *sweep) slopes(panels []panel, st style) []string {
+	var slopes []string
+	for i, p := range panels {
+		for _, c := range p.curves {
+			name := c.quantity
+			if s.curves.key != "" {
+				name += " at " + s.curves.show(c.of)
+			}
+			if c.fitted != nil {
+				slopes = append(slopes, s.panelMark(i)+st.text(name)+", "+st.stated(*c.slope))
+			} else if c.slope != nil {
+				slopes = append(slopes, s.panelMark(i)+st.text(name)+", none, as a point is missing or not safely positive")
+			}
+		}
+	}
+	switch {
+	case len(slopes) == 0:
+		return nil
+	case s.Datasets == 1:
+		return []string{"Least-squares slopes on log axes, which describe this one log: " + strings.Join(slopes, "; ") + "."}
+	}
+	return []string{"Least-squares slopes on log axes, with 95% intervals over the logs: " + strings.Join(slopes, "; ") + "."}
+}
+
+func (s *sweep) show(setting *setting, st style) string {
+	if s.curves.key == "" {
+		return st.text(s.x.show(setting.x))
+	}
+	return st.text(s.x.show(setting.x) + " with " + s.curves.show(setting.curve))
+}
+
+// gaps accounts for every point that is not drawn, but for those of studies
+// without results, which are among the caveats.
+func (s *sweep) gaps(panels []panel, st style) (sentences []string) {
+	for _, p := range panels {
+		type gap struct{ quantity, reason string }
+		var gaps []gap
+		places := make(map[gap][]string)
+		for _, c := range p.curves {
+			for _, point := range c.points {
+				reason := point.Note
+				switch failed := point.count(diverged) + point.count(refused); {
+				case point.Value != nil && p.logY && *point.Value <= 0:
+					reason = "It is not positive, and the axis is logarithmic."
+				case point.Value != nil || failed > 0 && failed == point.lacking:
+					continue
+				}
+				g := gap{c.quantity, reason}
+				if places[g] = append(places[g], s.show(point.setting, st)); len(places[g]) == 1 {
+					gaps = append(gaps, g)
+				}
+			}
+		}
+		for _, g := range gaps {
+			sentences = append(sentences, fmt.Sprintf("%s is left off at %s. %s", st.text(g.quantity), strings.Join(places[g], "; "), st.text(g.reason)))
+		}
+	}
+	return sentences
+}
+
+// caveats tells of the studies that did not simply converge, and of warnings.
+func (s *sweep) caveats(st style) (sentences []string) {
+	for _, c := range []struct{ status, sentence string }{
+		{diverged, "Training diverged, so that no point is drawn, %s."},
+		{refused, "A log was refused, so that no point is drawn, %s."},
+		{notConverged, "Training had not converged %s; those studies are included, and an unfinished run can look stable."},
+		{unverified, "Convergence could not be verified %s."},
+	} {
+		var places []string
+		total := 0
+		for _, setting := range s.settings {
+			n, place := setting.count(c.status), s.show(setting, st)
+			if total += n; s.Datasets > 1 {
+				place += " (" + ofLogs(n, s.Datasets) + ")"
+			}
+			if n > 0 {
+				places = append(places, place)
+			}
+		}
+		if total == len(s.studies()) {
+			sentences = append(sentences, fmt.Sprintf(c.sentence, "in any study"))
+		} else if total > 0 {
+			sentences = append(sentences, fmt.Sprintf(c.sentence, "at "+strings.Join(places, "; ")))
+		}
+	}
+	counts := make(map[string]int)
+	for _, study := range s.studies() {
+		for _, code := range study.warningCodes() {
+			counts[code]++
+		}
+	}
+	var warnings []string
+	for _, code := range slices.Sorted(maps.Keys(counts)) {
+		if code != notConverged && code != "convergence-unverified" {
+			warnings = append(warnings, fmt.Sprintf("%s in %d", code, counts[code]))
+		}
+	}
+	if len(warnings) > 0 {
+		sentences = append(sentences, fmt.Sprintf("Warnings among the %d studies: %s.", len(s.studies()), strings.Join(warnings, ", ")))
+	}
+	for i, a := range []axis{s.x, s.curves} {
+		if s.idle(i == 0) {
+			sentences = append(sentences, "Every value of "+st.text(a.key)+" gave the same results, so it plays no part under these settings.")
+		}
+	}
+	return sentences
+}
+
+// idle reports whether the key of the x axis, or else of the curves, changed nothing.
+func (s *sweep) idle(alongX bool) (idle bool) {
+	for i, setting := range s.settings {
+		first := s.settings[i%len(s.x.values)]
+		if alongX {
+			first = s.settings[i-i%len(s.x.values)]
+		}
+		for log, study := range setting.studies {
+			if !reflect.DeepEqual(study.results.Quantities, first.studies[log].results.Quantities) {
+				return false
+			}
+			idle = idle || first != setting && study.finished()
+		}
+	}
+	return idle
+}
