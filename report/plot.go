@@ -8,6 +8,7 @@ import (
 	"math"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
@@ -69,9 +70,13 @@ type Curve struct {
 	Label Text
 	Role  Role
 	// Group, from 0 to 3, picks a colour and a marker; later ones repeat the colours.
+	// [Neutral] is grey.
 	Group  int
 	Points []Point
 }
+
+// Neutral is the group of a curve that belongs to no series, such as a guide to a slope.
+const Neutral = -1
 
 // Role says what a curve is, and so how it is drawn.
 type Role string
@@ -160,6 +165,8 @@ func (p Plot) rows() [][]string {
 			if curve.Label != "" && (groups[curve.Group] == "" || curve.Role == Measured) {
 				groups[curve.Group] = curve.Label
 			}
+		}
+		for _, curve := range panel.Curves {
 			for _, point := range curve.Points {
 				x := store.Number(point.X)
 				if i := int(point.X); i >= 0 && i < len(panel.X.Names) {
@@ -195,7 +202,12 @@ func (p Panel) chart() chart.Chart {
 	for _, c := range p.Curves {
 		group := max(c.Group, 0)
 		ink := groupColors[group%len(groupColors)]
-		series := chart.Series{Label: c.Label, Color: ink, Dashes: roleDashes[c.Role], Scattered: len(p.X.Names) > 0}
+		if c.Group == Neutral {
+			ink = canvas.Tint(canvas.Muted, 0.8)
+		}
+		// A line through the points would hide their fit.
+		fitted := c.Role == Measured && slices.ContainsFunc(p.Curves, func(fit Curve) bool { return fit.Role == Fitted && fit.Group == c.Group })
+		series := chart.Series{Label: c.Label, Color: ink, Dashes: roleDashes[c.Role], Scattered: fitted || len(p.X.Names) > 0}
 		for _, point := range c.Points {
 			series.X, series.Y = append(series.X, point.X), append(series.Y, orGap(point.Value))
 			series.Low, series.High = append(series.Low, orGap(point.Low)), append(series.High, orGap(point.High))

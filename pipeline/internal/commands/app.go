@@ -96,6 +96,7 @@ func newApp(c commands) *cli.App {
 				Name: "completion", Usage: "print a script that completes commands, flags and keys in a shell",
 				UsageText: "ballast completion bash|zsh|fish", Description: completionHelp, Action: c.completion,
 			},
+			c.figuresCommand(),
 		},
 	}
 	for _, command := range app.Commands {
