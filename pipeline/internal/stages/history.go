@@ -51,6 +51,9 @@ func (r *Run) catchUpHistory(ctx context.Context) {
 // updateHistory records the results if they are new, brings the trend up to
 // date, and returns lines for the summary.
 func (r *Run) updateHistory(ctx context.Context) (lines []string, err error) {
+	if r.DeferHistory {
+		return nil, nil
+	}
 	past := history.Open(r.Dir)
 	if !past.EndsWith(resultsID(r.outputs[Analyze].Manifest)) {
 		err = r.addEntry(ctx, past)

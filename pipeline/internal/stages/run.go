@@ -27,6 +27,9 @@ type Run struct {
 	Console *console.Console
 	// Force builds the requested stages even if they are up to date.
 	Force bool
+	// DeferHistory leaves these results for the next command on the folder to
+	// record, which saves drawing the trend.
+	DeferHistory bool
 	// Cluster, if not nil, does the training.
 	Cluster *Cluster
 

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -71,14 +72,14 @@ func (s *sweep) findings(panels []panel, st style) []string {
 
 // worth says what the points and their bars are.
 func (s *sweep) worth(panels []panel, st style) []string {
-	sentences := []string{"Each point is one study of a real log, with that study's own interval where it has one."}
+	sentences := []string{"Each point is one study of the given log, with that study's own interval where it has one."}
 	if s.simulated {
-		size, model := fmt.Sprintf("%d episodes of at most %d steps", s.Episodes, s.Horizon), st.text(filepath.Base(s.settings[0].config.Analyze.Truth))
+		size, model := fmt.Sprintf("%d episodes of horizon %d", s.Episodes, s.Horizon), st.text(filepath.Base(s.settings[0].config.Analyze.Truth))
 		switch {
 		case s.varies(episodesKey) && s.varies(horizonKey):
 			size = "the sizes shown"
 		case s.varies(episodesKey):
-			size = fmt.Sprintf("episodes of at most %d steps", s.Horizon)
+			size = fmt.Sprintf("episodes of horizon %d", s.Horizon)
 		case s.varies(horizonKey):
 			size = fmt.Sprintf("%d episodes", s.Episodes)
 		}
@@ -118,6 +119,9 @@ func (s *sweep) slopes(panels []panel, st style) []string {
 			}
 			if c.fitted != nil {
 				slopes = append(slopes, s.panelMark(i)+st.text(name)+", "+st.stated(*c.slope))
+				if missed := c.missed(); missed > 0 {
+					slopes[len(slopes)-1] += fmt.Sprintf(", but the line misses %d of the %d points' intervals", missed, len(c.points))
+				}
 			} else if c.slope != nil {
 				slopes = append(slopes, s.panelMark(i)+st.text(name)+", none, as a point is missing or not safely positive")
 			}
@@ -132,37 +136,67 @@ func (s *sweep) slopes(panels []panel, st style) []string {
 	return []string{"Least-squares slopes on log axes, with 95% intervals over the logs: " + strings.Join(slopes, "; ") + "."}
 }
 
-func (s *sweep) show(setting *setting, st style) string {
-	if s.curves.key == "" {
-		return st.text(s.x.show(setting.x))
+// where names the settings at which something happened, with the number of their
+// logs that count gives. It is empty if there are none.
+func (s *sweep) where(st style, count func(*setting) int) string {
+	everyLog := func(settings []*setting) bool {
+		return !slices.ContainsFunc(settings, func(setting *setting) bool { return count(setting) < s.Datasets })
 	}
-	return st.text(s.x.show(setting.x) + " with " + s.curves.show(setting.curve))
+	if everyLog(s.settings) {
+		return "throughout"
+	}
+	var places []string
+	add := func(place string, logs int) {
+		if s.Datasets > 1 {
+			place += " (" + ofLogs(logs, s.Datasets) + ")"
+		}
+		if logs > 0 {
+			places = append(places, st.text(place))
+		}
+	}
+	for curve := range slices.Chunk(s.settings, len(s.x.values)) {
+		if everyLog(curve) {
+			add(s.curves.show(curve[0].curve), s.Datasets)
+			continue
+		}
+		for _, setting := range curve {
+			place := s.x.show(setting.x)
+			if s.curves.key != "" {
+				place += " with " + s.curves.show(setting.curve)
+			}
+			add(place, count(setting))
+		}
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return "at " + strings.Join(places, " and at ")
 }
 
 // gaps accounts for every point that is not drawn, but for those of studies
 // without results, which are among the caveats.
 func (s *sweep) gaps(panels []panel, st style) (sentences []string) {
-	for _, p := range panels {
-		type gap struct{ quantity, reason string }
-		var gaps []gap
-		places := make(map[gap][]string)
-		for _, c := range p.curves {
-			for _, point := range c.points {
-				reason := point.Note
-				switch failed := point.count(diverged) + point.count(refused); {
-				case point.Value != nil && p.logY && *point.Value <= 0:
-					reason = "It is not positive, and the axis is logarithmic."
-				case point.Value != nil || failed > 0 && failed == point.lacking:
-					continue
-				}
-				g := gap{c.quantity, reason}
-				if places[g] = append(places[g], s.show(point.setting, st)); len(places[g]) == 1 {
-					gaps = append(gaps, g)
+	for i, p := range panels {
+		for _, name := range s.quantities[i] {
+			null, unshown, reason := make(map[*setting]int), make(map[*setting]int), ""
+			for _, c := range p.curves {
+				for _, point := range c.points {
+					switch {
+					case c.quantity != name:
+					case point.lacking > 0:
+						null[point.setting] = point.lacking - point.count(diverged) - point.count(refused)
+						reason = cmp.Or(reason, point.whyNull)
+					case point.Value == nil || p.logY && *point.Value <= 0:
+						unshown[point.setting] = s.Datasets
+					}
 				}
 			}
-		}
-		for _, g := range gaps {
-			sentences = append(sentences, fmt.Sprintf("%s is left off at %s. %s", st.text(g.quantity), strings.Join(places[g], "; "), st.text(g.reason)))
+			if where := s.where(st, func(at *setting) int { return null[at] }); where != "" {
+				sentences = append(sentences, fmt.Sprintf("%s has no value, so that no point is drawn, %s. The first reason: %s", st.text(name), where, st.text(reason)))
+			}
+			if where := s.where(st, func(at *setting) int { return unshown[at] }); where != "" {
+				sentences = append(sentences, fmt.Sprintf("%s is left off %s, being unbounded or, on a log axis, not positive.", st.text(name), where))
+			}
 		}
 	}
 	return sentences
@@ -173,24 +207,11 @@ func (s *sweep) caveats(st style) (sentences []string) {
 	for _, c := range []struct{ status, sentence string }{
 		{diverged, "Training diverged, so that no point is drawn, %s."},
 		{refused, "A log was refused, so that no point is drawn, %s."},
-		{notConverged, "Training had not converged %s; those studies are included, and an unfinished run can look stable."},
-		{unverified, "Convergence could not be verified %s."},
+		{notConverged, "Training was unconverged %s; those studies are included, and an unfinished run can look stable."},
+		{unverified, "Convergence was unverified %s."},
 	} {
-		var places []string
-		total := 0
-		for _, setting := range s.settings {
-			n, place := setting.count(c.status), s.show(setting, st)
-			if total += n; s.Datasets > 1 {
-				place += " (" + ofLogs(n, s.Datasets) + ")"
-			}
-			if n > 0 {
-				places = append(places, place)
-			}
-		}
-		if total == len(s.studies()) {
-			sentences = append(sentences, fmt.Sprintf(c.sentence, "in any study"))
-		} else if total > 0 {
-			sentences = append(sentences, fmt.Sprintf(c.sentence, "at "+strings.Join(places, "; ")))
+		if where := s.where(st, func(at *setting) int { return at.count(c.status) }); where != "" {
+			sentences = append(sentences, fmt.Sprintf(c.sentence, where))
 		}
 	}
 	counts := make(map[string]int)

@@ -141,7 +141,7 @@ func (st style) span(values []string) string {
 		if x, err := strconv.ParseFloat(text, 64); err == nil {
 			numbers = append(numbers, x)
 		}
-		words = append(words, st.text(cmp.Or(text, "unused")))
+		words = append(words, st.text(cmp.Or(text, "none")))
 	}
 	if len(values) == 0 {
 		return "unknown"

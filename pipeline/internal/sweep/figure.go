@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"ballast/analyze"
 	"ballast/datasets"
@@ -118,10 +119,10 @@ func (s *sweep) draw(i int, p panel) report.Panel {
 		Y:      report.Axis{Label: report.Verbatim(yLabel), Linear: !p.logY},
 		Remark: s.remark(),
 	}
-	for _, v := range s.x.values {
-		if !s.x.numeric {
-			drawn.X.Names = append(drawn.X.Names, report.Verbatim(v.name))
-		}
+	if !s.x.numeric {
+		var key report.Text
+		drawn.X.Names, key = s.categories()
+		drawn.Remark = key + "\n" + drawn.Remark
 	}
 	for group, c := range p.curves {
 		label := report.Verbatim(cmp.Or(s.curveName(i, c), yLabel))
@@ -136,12 +137,43 @@ func (s *sweep) draw(i int, p panel) report.Panel {
 				fitted.Points = append(fitted.Points, report.Point{X: x, Quantity: analyze.Exact.Of(c.fitted[j], "")})
 			}
 		}
+		if len(p.curves) == 1 && s.curves.key == "" && c.fitted == nil && c.whole(p.logY) {
+			measured.Label = "" // the axis says it all
+		}
 		if drawn.Curves = append(drawn.Curves, measured); c.fitted != nil {
 			fitted.Label = "slope " + typeset.stated(*c.slope)
 			drawn.Curves = append(drawn.Curves, fitted)
 		}
 	}
 	return drawn
+}
+
+// whole reports whether every point can be drawn.
+func (c *curve) whole(logY bool) bool {
+	return !slices.ContainsFunc(c.points, func(p point) bool { return p.Value == nil || logY && *p.Value <= 0 })
+}
+
+// categories returns the ticks of an x axis of names. Where those would run into
+// each other they are numbered, and a key gives the names.
+func (s *sweep) categories() (ticks []report.Text, key report.Text) {
+	const letter, margins = 4.6, 60 // points, generously
+	width, _ := s.width()
+	if len(s.quantities) > 1 && width > 1.5*report.SingleColumn {
+		width /= 2
+	}
+	var entries []string
+	longest := 0
+	for i, v := range s.x.values {
+		ticks, longest = append(ticks, report.Verbatim(v.name)), max(longest, utf8.RuneCountInString(v.name))
+		entries = append(entries, fmt.Sprintf("#%d:\u00a0%s", i+1, strings.ReplaceAll(ticks[i], "\n", " ")))
+	}
+	if longest <= 3 || letter*float64(longest*len(ticks)) <= float64(width)-margins {
+		return ticks, ""
+	}
+	for i := range ticks {
+		ticks[i] = fmt.Sprint("#", i+1)
+	}
+	return ticks, strings.Join(entries, "; ") + "."
 }
 
 // curveName tells a curve from the others of panel i, and is empty if it is alone.

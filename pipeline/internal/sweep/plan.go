@@ -72,25 +72,32 @@ func (s *sweep) planSettings() error {
 	if s.x.key == s.curves.key {
 		return refuse("put all its values in one list", "%s is varied twice", s.x.key)
 	}
+	seen := make(map[string]*setting)
 	for _, curve := range s.curves.values {
 		for _, x := range s.x.values {
 			next := &setting{x: x, curve: curve, config: s.Base.Clone(), episodes: s.Episodes, horizon: s.Horizon}
 			err := cmp.Or(s.x.apply(x, next), s.curves.apply(curve, next))
-			if err = cmp.Or(err, next.config.Validate()); err != nil {
+			if err == nil {
+				err = check(next.config)
+			}
+			if err != nil && fmt.Sprint(check(s.Base)) == err.Error() {
+				return err // no varied key is to blame
+			} else if err != nil {
 				return inSetting(s.spell(next), err)
 			}
-			for _, other := range s.settings {
-				if other.episodes == next.episodes && other.horizon == next.horizon && len(next.config.Changes(other.config)) == 0 {
-					return refuse("leave one out", "%s and %s are the same setting", s.spell(other), s.spell(next))
-				}
+			identity := fmt.Sprintf("%d %d %q", next.episodes, next.horizon, next.config.Changes(s.Base))
+			if other := seen[identity]; other != nil {
+				return refuse("leave one out", "%s and %s are the same setting", s.spell(other), s.spell(next))
 			}
-			if err = stages.CheckFiles(next.config); err != nil {
-				return inSetting(s.spell(next), err)
-			}
+			seen[identity] = next
 			s.settings = append(s.settings, next)
 		}
 	}
 	return nil
+}
+
+func check(settings *config.Config) error {
+	return cmp.Or(settings.Validate(), stages.CheckFiles(settings))
 }
 
 // inSetting says where in the sweep an error arose.

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -38,6 +39,8 @@ type point struct {
 	values []float64
 	// lacking counts the logs that have none.
 	lacking int
+	// whyNull is the reason of the first finished study that has none.
+	whyNull string
 	// source is the kind of the studies' own numbers.
 	source analyze.Kind
 }
@@ -87,6 +90,9 @@ func poolPoint(setting *setting, name string) point {
 		case !found:
 			q.Note = "This setting has no such quantity."
 		}
+		if study.finished() {
+			p.whyNull = cmp.Or(p.whyNull, q.Note)
+		}
 		if !slices.Contains(reasons, q.Note) {
 			reasons = append(reasons, q.Note)
 		}
@@ -127,7 +133,7 @@ func (c *curve) fit() {
 		return
 	}
 	logs, value := len(c.points[0].values), *slope.Value
-	slope = analyze.Exact.Of(value, "")
+	slope = analyze.Exact.Of(value, "It describes this one log.")
 	if logs == 1 {
 		return
 	}
@@ -145,7 +151,18 @@ func (c *curve) fit() {
 		squares += (partial - centre) * (partial - centre)
 	}
 	margin := distuv.StudentsT{Sigma: 1, Nu: k - 1}.Quantile(0.975) * math.Sqrt((k-1)/k*squares)
-	slope = analyze.Estimated(value, value-margin, value+margin, "")
+	slope = analyze.Estimated(value, value-margin, value+margin, "The interval is from the jackknife over logs.")
+}
+
+// missed counts the points whose interval the fitted line does not meet.
+func (c *curve) missed() (n int) {
+	const rounding = 1e-9
+	for i, p := range c.points {
+		if p.Low != nil && p.High != nil && (c.fitted[i]*(1+rounding) < *p.Low || c.fitted[i]*(1-rounding) > *p.High) {
+			n++
+		}
+	}
+	return n
 }
 
 // powerLaw fits the means of the logs but one, or with -1 of all.

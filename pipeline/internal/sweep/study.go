@@ -48,7 +48,7 @@ func (s *study) warns(code string) bool {
 // error. So is a log that is too thin for a setting that suited the first log.
 func (s *sweep) runStudy(ctx context.Context, setting *setting, log int, label string) (*study, error) {
 	done := &study{folder: s.studyFolder(setting, log)}
-	run := &stages.Run{Dir: filepath.Join(s.Dir, done.folder), Console: s.console.Within(label)}
+	run := &stages.Run{Dir: filepath.Join(s.Dir, done.folder), Console: s.console.Within(label), DeferHistory: true}
 	var err error
 	if run.Config, err = s.configure(ctx, setting, log); err != nil {
 		return nil, err
