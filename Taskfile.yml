@@ -36,9 +36,9 @@ tasks:
       - go run ./pipeline/internal/bench {{.CLI_ARGS}}
 
   calibrate:
-    desc: Hold the estimates and certificates against known truths, and print the table of docs/calibration.md
+    desc: Hold the estimates and certificates against known truths, and print the tables of docs/calibration.md and docs/policy-value.md
     cmds:
-      - go test ./analyze -run '^TestCalibration$' -count=1 -timeout 2h -v -args -logs {{.LOGS | default 600}}
+      - go test ./analyze -run '^Test(Value)?Calibration$' -count=1 -timeout 2h -v -args -logs {{.LOGS | default 600}}
 
   release:
     desc: Write an archive for each platform into dist; -out DIR and platforms such as linux/arm64 follow --

@@ -144,6 +144,9 @@ func (v valuation) judge(e *ope.Estimate, err error, episodes string) (worth, er
 		w.why = "The fitted values did not settle. Lower analyze.discount."
 	case err != nil:
 		return w, err
+	case e.Unknown > mostUnknown && v.results.Data.Terminals == v.Table.Len():
+		w.why = fmt.Sprintf("%.0f%% of its choices are ones of which the %s do not show the outcome. "+
+			"Log more, use fewer state columns, or raise neighbours.holdout.", 100*min(1, e.Unknown), episodes)
 	case e.Unknown > mostUnknown && v.Table.Discrete():
 		w.why = fmt.Sprintf("%.0f%% of its course leads to states or actions of which the %s do not show the outcome. "+
 			"Log more, raise train.min_count or neighbours.holdout, or lower analyze.discount.", 100*min(1, e.Unknown), episodes)

@@ -3,6 +3,7 @@ package analyze
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +43,17 @@ func (c *tally) width() float64 {
 	return quantile(0.5, c.widths) / (quantile(0.975, c.misses) - quantile(0.025, c.misses))
 }
 
+// cell gives the coverage, unless too few logs had a value to tell it.
+func (c *tally) cell(withWidth bool) string {
+	switch {
+	case len(c.misses) < 20:
+		return "–"
+	case withWidth:
+		return fmt.Sprintf("%.1f%% (%.2f)", 100*c.coverage(), c.width())
+	}
+	return fmt.Sprintf("%.1f%%", 100*c.coverage())
+}
+
 // check holds the targets as stated in the full study. A small one allows for its
 // own sampling error.
 func (c *tally) check(t *testing.T, name string, mostNulls float64) {
@@ -57,7 +69,7 @@ func (c *tally) check(t *testing.T, name string, mostNulls float64) {
 	}
 }
 
-// asVectors makes the states continuous: two features that tell them apart, and noise.
+// asVectors makes the states continuous: two features that tell them apart.
 func asVectors(table *datasets.Table) *datasets.Table {
 	t := *table
 	t.Features = []datasets.Feature{{Column: "x"}, {Column: "y"}}
@@ -131,52 +143,113 @@ func addTruths(t *testing.T, r *Results, in Input, model *datasets.Model, discre
 		probabilities[best] = 1
 	}
 	learned, logged := must(train.PolicyValue(t.Context(), model, policy, 0.9)), must(train.PolicyValue(t.Context(), model, model.Behaviour, 0.9))
+	r.setTruths(learned, logged)
+}
+
+func (r *Results) setTruths(learned, logged float64) {
 	for name, value := range map[string]float64{"policy_value": learned, "behaviour_value": logged, "policy_improvement": learned - logged} {
 		r.Quantities["true_"+name] = Exact.Of(value, "")
 	}
+}
+
+// cartPoleTrials is [setting.valueTrials] for a linear Q on a cart-pole that is
+// pushed at random. The truths are means over simulated episodes.
+func cartPoleTrials(t *testing.T, logs int) [][2][2]*Results {
+	// An episode of n steps returns (1 − 0.9ⁿ)/0.1, of which under 0.0003 comes after step 100.
+	played := func(episodes int, seed uint64, choose func(state []float64, u float64) int) (mean float64) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		for range episodes {
+			steps := datasets.CartPoleReturn(func(state []float64) int { return choose(state, random.Float64()) }, 1, 100, random.Uint64())
+			mean += (1 - math.Pow(0.9, steps)) / 0.1 / float64(episodes)
+		}
+		return mean
+	}
+	logged, trials := played(400_000, 0, func(_ []float64, u float64) int { return one(u < 0.5) }), make([][2][2]*Results, logs)
+	must(0, train.InParallel(t.Context(), logs, func(i int) error {
+		seed := uint64(i + 1)
+		table := datasets.SimulateCartPole(1000, 200, seed)
+		in := study{
+			table:      table,
+			neighbours: func(o *datasets.NeighbourOptions) { o.Seed, o.Count = seed, 1 },
+			training:   exactly,
+		}.asLinear(true).input(t)
+		bare := *table
+		bare.Propensity = nil
+		exported := must(in.Training.Policy(table, in.Neighbours.Training))
+		layer := exported.Layers[0]
+		for p, kind := range []string{"soft", "greedy"} {
+			o := DefaultOptions()
+			o.Policy = kind
+			// So many episodes leave the truth a quarter of the estimate's error.
+			learned := played(20_000, seed, func(state []float64, u float64) int {
+				lead := layer.Biases[1] - layer.Biases[0]
+				for j, f := range exported.Features {
+					lead += (layer.Weights[1][j] - layer.Weights[0][j]) * (state[j] - f.Mean) * f.Scale
+				}
+				if kind == "greedy" {
+					return one(lead > 0)
+				}
+				return one(u < 1/(1+math.Exp(-lead)))
+			})
+			for source, table := range []*datasets.Table{table, &bare} {
+				in.Table = table
+				trials[i][p][source] = valuesOnly(t, in, o)
+				trials[i][p][source].setTruths(learned, logged)
+			}
+		}
+		return nil
+	}))
+	return trials
+}
+
+// valueRows checks a setting's trials, and returns its rows of the table.
+func valueRows(t *testing.T, setting string, trials [][2][2]*Results, continuous bool) (rows []string) {
+	for p, policy := range []string{"soft", "greedy"} {
+		var value, improvement, logged, estimated, behaviour tally
+		for _, trial := range trials {
+			r, bare := trial[p][0], trial[p][1]
+			value.add(r.Quantities["policy_value"], r.value("true_policy_value"))
+			improvement.add(r.Quantities["policy_improvement"], r.value("true_policy_improvement"))
+			logged.add(r.Quantities["policy_value_dr"], r.value("true_policy_value"))
+			estimated.add(bare.Quantities["policy_value_dr"], r.value("true_policy_value"))
+			behaviour.add(r.Quantities["behaviour_value"], r.value("true_behaviour_value"))
+		}
+		name := setting + ", " + policy
+		behaviour.check(t, name+": behaviour_value", 0)
+		// With continuous states the log does not cover a greedy policy fairly, and null is the right answer.
+		if !continuous || policy == "soft" || value.nulls() <= 0.2 {
+			value.check(t, name+": policy_value", 0.2)
+			improvement.check(t, name+": policy_improvement", 0.2)
+		}
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %.1f%% | %s | %s | %s | %.1f%% | %s |", setting, policy,
+			value.cell(true), 100*value.nulls(), improvement.cell(true), logged.cell(false), estimated.cell(false),
+			100*max(logged.nulls(), estimated.nulls()), behaviour.cell(false)))
+	}
+	return rows
 }
 
 // TestValueCalibration holds the values' intervals against known truths.
 func TestValueCalibration(t *testing.T) {
 	logs, full := max(*calibrationLogs, 30), *calibrationLogs > 0
 	table := []string{
-		"| Setting | Policy | `policy_value` covers | Its width | Null | Improvement covers | Its width | " +
-			"Doubly robust covers, logged | Estimated | Null | `behaviour_value` covers |", strings.Repeat("|---", 11) + "|",
+		"| Setting | Policy | `policy_value` covers (width) | Null | `policy_improvement` covers (width) | " +
+			"Doubly robust covers: logged propensities | Estimated | Null | `behaviour_value` covers |", strings.Repeat("|---", 9) + "|",
 	}
-	continuous := []setting{
+	for _, s := range settings {
+		if !s.sgda && !s.linear && (full || s.episodes != 400 && !(testing.Short() && s.change != nil)) {
+			table = append(table, valueRows(t, s.name, s.valueTrials(t, logs, false), false)...)
+		}
+	}
+	if !full {
+		return
+	}
+	logs = max(logs/4, 30) // these cost far more
+	for _, s := range []setting{
 		{name: "continuous, noisy rewards", model: "noisy", episodes: 400},
 		{name: "continuous, terminals", model: "random", change: ending, episodes: 2000},
+	} {
+		table = append(table, valueRows(t, s.name, s.valueTrials(t, logs, true), true)...)
 	}
-	for i, s := range append(continuous, settings...) {
-		vectors := i < len(continuous)
-		if s.sgda || !full && (s.linear || s.episodes == 400 || vectors || testing.Short() && s.change != nil) {
-			continue
-		}
-		trials := s.valueTrials(t, logs, vectors)
-		for p, policy := range []string{"soft", "greedy"} {
-			var value, improvement, logged, estimated, behaviour tally
-			for _, trial := range trials {
-				r, bare := trial[p][0], trial[p][1]
-				value.add(r.Quantities["policy_value"], r.value("true_policy_value"))
-				improvement.add(r.Quantities["policy_improvement"], r.value("true_policy_improvement"))
-				logged.add(r.Quantities["policy_value_dr"], r.value("true_policy_value"))
-				estimated.add(bare.Quantities["policy_value_dr"], r.value("true_policy_value"))
-				behaviour.add(r.Quantities["behaviour_value"], r.value("true_behaviour_value"))
-			}
-			name := s.name + ", " + policy
-			if len(value.misses) < 2 {
-				table = append(table, fmt.Sprintf("| %s | %s | | | %.1f%% | | | | | %.1f%% | %.1f%% |", s.name, policy, 100*value.nulls(), 100*logged.nulls(), 100*behaviour.coverage()))
-				continue
-			}
-			value.check(t, name+": policy_value", 0.2)
-			improvement.check(t, name+": policy_improvement", 0.2)
-			behaviour.check(t, name+": behaviour_value", 0)
-			table = append(table, fmt.Sprintf("| %s | %s | %.1f%% | %.2f | %.1f%% | %.1f%% | %.2f | %.1f%% | %.1f%% | %.1f%% | %.1f%% |", s.name, policy,
-				100*value.coverage(), value.width(), 100*value.nulls(), 100*improvement.coverage(), improvement.width(),
-				100*logged.coverage(), 100*estimated.coverage(), 100*max(logged.nulls(), estimated.nulls()), 100*behaviour.coverage()))
-		}
-	}
-	if full {
-		fmt.Println(strings.Join(table, "\n"))
-	}
+	table = append(table, valueRows(t, "cart-pole", cartPoleTrials(t, logs), true)...)
+	fmt.Println(strings.Join(table, "\n"))
 }

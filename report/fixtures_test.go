@@ -28,6 +28,7 @@ func typical() *analyze.Results {
 		Training: analyze.TrainingSummary{Model: "tabular", DualModel: "tabular", Parameters: 30, Loss: "target",
 			Solver: "sgda", Discount: 0.9999, Temperature: 1, MinCount: 1, Seed: 1, Schedule: "harmonic",
 			Sampling: "uniform", Batch: 32, Steps: 1 << 20, Passes: 2097.152, C1: 3120.55, C2: 6400, DualRatio: 4},
+		Value: analyze.Value{Policy: "soft", Discount: 0.9, Against: "log"},
 		Convergence: analyze.Convergence{Status: analyze.Converged, InitialError: 0.25, Tolerance: 3e-6,
 			Reason: "The optimisation error fell from 0.25 to 1.1e-06, which is under the tolerance of 3e-06."},
 		Summary: analyze.Summary{Format: 1, Problem: "soft-brm", N: 16000, Quantities: map[string]analyze.Quantity{
@@ -53,6 +54,9 @@ func typical() *analyze.Results {
 			"true_msbe":                     point(analyze.Exact, 2.81e-5, ""),
 			"true_generalization_gap":       point(analyze.Exact, 2.7e-5, ""),
 			"true_excess_risk":              point(analyze.Exact, 2.81e-5, ""),
+			"policy_value":                  ranged(5.41, 5.29, 5.53, "The soft policy's expected return."),
+			"behaviour_value":               ranged(5.02, 4.96, 5.08, "The logged policy's expected return."),
+			"policy_improvement":            ranged(0.37, 0.31, 0.43, "Paired over the held-out episodes."),
 			"true_policy_value":             point(analyze.Exact, 5.43, "The soft policy's return at discount 0.9."),
 		}},
 	}

@@ -88,7 +88,17 @@ func (r run) topics() []topic {
 			{"theorem7_missing_term", "Term that Theorem 7 omits"},
 		}},
 		{"*{Policy}", []entry{
+			{"policy_value", "Value of the policy"},
+			{"policy_value_fqe", "By fitted $Q$ evaluation"},
+			{"policy_value_dr", "By doubly robust weighting"},
 			{"true_policy_value", "True value of the policy"},
+			{"behaviour_value", "Value of the logged policy"},
+			{"true_behaviour_value", "Its true value"},
+			{"baseline_value", "Value of the baseline"},
+			{"policy_improvement", "Improvement"},
+			{"true_policy_improvement", "True improvement"},
+			{"effective_sample_size", "Effective episodes"},
+			{"low_propensity_share", "Choices of low propensity"},
 			{"unseen_weight", "Weight of unseen states"},
 		}},
 	}

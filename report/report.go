@@ -43,6 +43,7 @@ type labelled struct{ label, text string }
 
 // sections are the parts of the report after its first page, in order.
 var sections = []func(run) section{
+	run.valueSection,
 	run.policySection,
 	run.convergenceSection,
 	run.errorSection,

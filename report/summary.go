@@ -32,15 +32,11 @@ func (f firstPage) addTo(document *page.Document) {
 }
 
 func (r run) firstPage() firstPage {
-	findings := []page.Finding{r.diagnosisFinding(), r.errorFinding(), r.certificatesFinding(), r.stabilityFinding(), r.coverageFinding()}
-	if value, ok := r.value("true_policy_value"); ok {
-		findings = append(findings, page.Finding{
-			Question:  "What is the policy worth?",
-			Answer:    typeset.Number(value),
-			Qualifier: "in the known model",
-			Text:      sentences(r.note("true_policy_value"), "It holds only if the known model is right."),
-		})
+	var findings []page.Finding
+	if r.valued() {
+		findings = append(findings, r.valueFinding())
 	}
+	findings = append(findings, r.diagnosisFinding(), r.errorFinding(), r.certificatesFinding(), r.stabilityFinding(), r.coverageFinding())
 	v := r.verdict()
 	return firstPage{
 		overview: r.overview(), color: v.color, headline: v.headline, meaning: sentences(typeset.Prose(r.Convergence.Reason), v.meaning),

@@ -6,6 +6,8 @@ func (run) termsSection() section {
 		{"Learned values, $Q$", "For each state and action, the discounted reward that the model expects from there on, with a " +
 			"bonus for keeping its choices varied. A value with that bonus is called soft."},
 		{"Policy", "The probability of each action in each state. It favours actions of higher value."},
+		{"Value of a policy", "Its expected return: the discounted sum of rewards from an episode’s start, with no bonus."},
+		{"Propensity", "The probability that the logged policy gave an action."},
 		{"Bellman residual", "How far a learned value is from the reward plus the discounted value of the next state, on average. " +
 			"The error is the mean of its square."},
 		{"TD error", "The same mean square, taken over single transitions. It errs high, because it counts their noise too."},

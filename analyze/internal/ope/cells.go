@@ -25,10 +25,11 @@ type node struct {
 	cell         int32
 }
 
-// example is a training row with its standardised return.
+// example is a training row with its standardised return, and the value of the
+// feature by which it was last sorted.
 type example struct {
-	row     int32
-	outcome float64
+	row            int32
+	outcome, value float64
 }
 
 // NewCells grows the tree, if one is needed, on the training rows, whose episodes
@@ -47,7 +48,7 @@ func NewCells(t *datasets.Table, training []int32, judged int, discount float64)
 			later = 0
 		}
 		later = t.Reward[row] + discount*later
-		examples[i] = example{row, later}
+		examples[i] = example{row: row, outcome: later}
 		outcomes.add(later)
 	}
 	n := float64(len(examples))
@@ -68,10 +69,18 @@ func (c *Cells) Count() int { return c.count }
 // returns, until the leaves are as small as allowed.
 func (c *Cells) grow(examples []example, smallest, depth int) *node {
 	t, best, bestScore := c.table, new(node), -1.0
-	value := func(e example, feature int) float64 { return vector(t, e.row, false)[feature] }
 	sortBy := func(feature int) {
+		for i, e := range examples {
+			examples[i].value = vector(t, e.row, false)[feature]
+		}
 		slices.SortFunc(examples, func(a, b example) int {
-			return cmp.Or(cmp.Compare(value(a, feature), value(b, feature)), cmp.Compare(a.row, b.row))
+			switch {
+			case a.value < b.value:
+				return -1
+			case a.value > b.value:
+				return 1
+			}
+			return int(a.row - b.row)
 		})
 	}
 	cut := 0
@@ -85,8 +94,8 @@ func (c *Cells) grow(examples []example, smallest, depth int) *node {
 			below.add(t.Action[e.row], e.outcome, 1)
 			above.add(t.Action[e.row], e.outcome, -1)
 			score := below.squares/float64(i+1) + above.squares/float64(len(examples)-i-1)
-			if i+1 >= smallest && score > bestScore && value(e, feature) < value(examples[i+1], feature) {
-				best.feature, best.threshold, bestScore, cut = feature, value(e, feature), score, i+1
+			if i+1 >= smallest && score > bestScore && e.value < examples[i+1].value {
+				best.feature, best.threshold, bestScore, cut = feature, e.value, score, i+1
 			}
 		}
 	}

@@ -72,7 +72,9 @@ func (c *Config) Clone() *Config {
 func (c *Config) Validate() error {
 	var problem error
 	if c.Problem != SoftBRM {
-		problem = c.SaddleOptions().Validate()
+		if problem = c.SaddleOptions().Validate(); problem == nil && c.Analyze.Baseline != "" {
+			problem = &datasets.InputError{Problem: "analyze.baseline serves only the problem " + SoftBRM, Remedy: "leave it out"}
+		}
 	}
 	err := cmp.Or(problem, c.Ingest.Validate(), c.Neighbours.Validate(), c.Train.Validate(), c.Analyze.Validate(), c.Report.Validate())
 	if fault := new(datasets.InputError); errors.As(err, &fault) && fault.File == "" {
