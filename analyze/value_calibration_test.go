@@ -56,11 +56,11 @@ func (c *tally) cell(withWidth bool) string {
 
 // check holds the targets as stated in the full study. A small one allows for its
 // own sampling error.
-func (c *tally) check(t *testing.T, name string, mostNulls float64) {
+func (c *tally) check(t *testing.T, name string, mostNulls, widest float64) {
 	t.Helper()
-	least, widest := 0.9, 2.0
+	least := 0.9
 	if *calibrationLogs == 0 {
-		least, widest = 0.9-2*math.Sqrt(0.09/float64(len(c.misses))), 2.5
+		least, widest = 0.9-2*math.Sqrt(0.09/float64(len(c.misses))), widest+0.5
 	}
 	if c.nulls() > mostNulls {
 		t.Errorf("%s is null in %.0f%% of the logs", name, 100*c.nulls())
@@ -215,11 +215,12 @@ func valueRows(t *testing.T, setting string, trials [][2][2]*Results, continuous
 			behaviour.add(r.Quantities["behaviour_value"], r.value("true_behaviour_value"))
 		}
 		name := setting + ", " + policy
-		behaviour.check(t, name+": behaviour_value", 0)
+		behaviour.check(t, name+": behaviour_value", 0, 2)
 		// With continuous states the log does not cover a greedy policy fairly, and null is the right answer.
 		if !continuous || policy == "soft" || value.nulls() <= 0.2 {
-			value.check(t, name+": policy_value", 0.2)
-			improvement.check(t, name+": policy_improvement", 0.2)
+			value.check(t, name+": policy_value", 0.2, 2)
+			// With continuous states the unknown shares of both sides add up.
+			improvement.check(t, name+": policy_improvement", 0.2, 2+float64(one(continuous)))
 		}
 		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %.1f%% | %s | %s | %s | %.1f%% | %s |", setting, policy,
 			value.cell(true), 100*value.nulls(), improvement.cell(true), logged.cell(false), estimated.cell(false),

@@ -151,7 +151,11 @@ func TestReportSaysWhatHappened(t *testing.T) {
 			results := variation(name)
 			files := write(t, results, DefaultOptions())
 			wantFiles := []string{"report.pdf"}
-			for _, figure := range want.figures {
+			figures := want.figures
+			if results.Quantities["policy_value"].Value != nil {
+				figures = slices.Concat(figures, []string{"value", "improvement"})
+			}
+			for _, figure := range figures {
 				wantFiles = append(wantFiles, "figures/"+figure+".pdf", "figures/"+figure+".png")
 			}
 			slices.Sort(wantFiles)
@@ -205,7 +209,7 @@ func TestSameBytesOnAnyNumberOfCores(t *testing.T) {
 func TestProgressCountsUpToItsTotal(t *testing.T) {
 	var calls [][2]int64
 	write(t, variation("zero"), Options{Progress: func(done, total int64) { calls = append(calls, [2]int64{done, total}) }})
-	if want := [][2]int64{{1, 7}, {2, 7}, {3, 7}, {4, 7}, {5, 7}, {6, 7}, {7, 7}}; !slices.Equal(calls, want) {
+	if want := [][2]int64{{1, 9}, {2, 9}, {3, 9}, {4, 9}, {5, 9}, {6, 9}, {7, 9}, {8, 9}, {9, 9}}; !slices.Equal(calls, want) {
 		t.Errorf("progress was %v, want %v", calls, want)
 	}
 }
