@@ -81,7 +81,7 @@ func TestValuesShareOneHorizon(t *testing.T) {
 		"undiscounted":                      {logOf(3000, 1000, paying(0.25)), undiscounted, 4},
 		"undiscounted, and cut":             {logOf(4000, 3, paying(0.25)), undiscounted, 4},
 		"no future":                         {logOf(2000, 5, paying(0)), func(o *Options) { o.Discount = new(0.0) }, 1},
-		"continuous":                        {asVectors(logOf(3000, 1000, paying(0.6))), nil, 1 / (1 - 0.9*0.4)},
+		"continuous":                        {asVectors(logOf(3000, 1000, paying(0.85))), nil, 1 / (1 - 0.9*0.15)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := DefaultOptions()
@@ -127,7 +127,10 @@ func TestImprovementOverABaseline(t *testing.T) {
 	in := study{table: table, training: exactly}.input(t)
 	const states = `"states": ["t", "s"], "visits": [1, 1], `
 	wantValues(t, valuesOnly(t, in, against(states+`"probabilities": [[0.2, 0.8], [0.2, 0.8]]`)), map[string]float64{"baseline_value": 0.4, "policy_improvement": 1.6})
-	wantValues(t, valuesOnly(t, in, against(states+`"probabilities": [[1, 0], [1, 0]]`)), map[string]float64{"policy_improvement": 0})
+	same := valuesOnly(t, in, against(states+`"probabilities": [[1, 0], [1, 0]]`)).Quantities["policy_improvement"]
+	if *same.Value != 0 || !(*same.Low < 0 && 0 < *same.High) {
+		t.Errorf("the policy beats itself by %g (%g to %g)", *same.Value, *same.Low, *same.High)
+	}
 
 	r := valuesOnly(t, in, against(`"states": ["elsewhere"], "visits": [1], "probabilities": [[1, 0]]`))
 	if q := r.Quantities["policy_improvement"]; q.Value != nil || !strings.Contains(q.Note, "baseline is unknown") {

@@ -44,9 +44,9 @@ func (r run) valueFinding() page.Finding {
 	rival, name := r.rival()
 	answer, sentence := r.comparison()
 	return page.Finding{
-		Question: "Is the policy better?", Answer: answer, Qualifier: "than " + rival + ", on held-out data",
+		Question: "Is the policy better?", Answer: answer, Qualifier: "against " + rival + ", on held-out data",
 		Text: sentences(sentence,
-			when(r.has("policy_value"), "It is worth "+r.estimate("policy_value")+"."),
+			when(r.has("policy_value"), "The return of the learned policy is "+r.estimate("policy_value")+"."),
 			when(r.has(name), "The return of "+rival+" is "+r.estimate(name)+"."),
 			when(r.has("true_policy_value"), "The known model puts the learned policy at "+r.number("true_policy_value")+".")),
 	}
