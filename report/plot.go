@@ -121,7 +121,7 @@ func (p Plot) Save(dir, name string, width Width) error {
 	if len(p.Panels) == 0 || !plotName.MatchString(name) || !(width >= 144 && width <= 1440) {
 		return fmt.Errorf("the plot %q needs a panel, a name of letters and digits, and a width of 2 to 20 inches", name)
 	}
-	grid := chart.Grid{Abreast: 1}
+	grid := chart.Grid{Abreast: 1, Aligned: true}
 	if width > 1.5*SingleColumn {
 		grid.Abreast = 2
 	}
@@ -185,7 +185,9 @@ func (p Plot) rows() [][]string {
 var (
 	groupColors  = []color.RGBA{chart.Blue, chart.Red, chart.Black, chart.Orange}
 	groupMarkers = []chart.Marker{chart.Circle, chart.Square, chart.Triangle, chart.OpenDiamond}
-	roleDashes   = map[Role][]vg.Length{Fitted: chart.Dashed, Predicted: chart.Dotted, Bound: {7, 2, 1.2, 2}}
+	roleDashes   = map[Role][]vg.Length{Fitted: chart.Dashed, Predicted: chart.Dotted}
+	// Bounds have no markers, so in grey their dots tell them apart.
+	boundDashes = [][]vg.Length{{7, 2, 1.2, 2}, {5, 1.6, 1.2, 1.6, 1.2, 1.6}, {3.6, 1.3, 1, 1.3, 1, 1.3, 1, 1.3}}
 )
 
 func (p Panel) chart() chart.Chart {
@@ -208,6 +210,9 @@ func (p Panel) chart() chart.Chart {
 		// A line through the points would hide their fit.
 		fitted := c.Role == Measured && slices.ContainsFunc(p.Curves, func(fit Curve) bool { return fit.Role == Fitted && fit.Group == c.Group })
 		series := chart.Series{Label: c.Label, Color: ink, Dashes: roleDashes[c.Role], Scattered: fitted || len(p.X.Names) > 0}
+		if c.Role == Bound {
+			series.Dashes = boundDashes[group%len(boundDashes)]
+		}
 		for _, point := range c.Points {
 			series.X, series.Y = append(series.X, point.X), append(series.Y, orGap(point.Value))
 			series.Low, series.High = append(series.Low, orGap(point.Low)), append(series.High, orGap(point.High))

@@ -16,7 +16,7 @@ func dependence(l *lab, d *drawing) error {
 		s.Process.Stay, s.Horizon = stay, horizon
 		return s
 	}
-	logs, estimatedLogs := by(l, 20, 150, 800), by(l, 3, 8, 40)
+	logs, estimatedLogs := by(l, 20, 60, 250), by(l, 3, 5, 20)
 	gapAt := func(n, horizon int) ([]errorsOf, error) {
 		return trueErrors(l, fmt.Sprintf("sticky-%d-%d", n, horizon), sticky(n, horizon), logs)
 	}

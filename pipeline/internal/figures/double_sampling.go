@@ -18,7 +18,7 @@ func doubleSampling(l *lab, d *drawing) error {
 	// The true MSBE of each objective's minimiser.
 	type trial struct{ TD, Saddle float64 }
 	const fixedSize, fixedNoise, slight = 30_000, 0.3, 0.04
-	logs := by(l, 5, 20, 200)
+	logs := by(l, 5, 10, 50)
 	var td, saddle [2]series
 	var limits [2][]float64
 	measure := func(panel int, x, noise float64, n int) error {
@@ -67,17 +67,18 @@ func doubleSampling(l *lab, d *drawing) error {
 	quiet, last := saddle[0].fitWithin(0, slight), len(td[1].x)-1
 	d.Caption = fmt.Sprintf("The double-sampling bias: the true mean squared Bellman error of the tabular $Q$ that minimises the mean squared TD error, and of the saddle point. "+
 		"The next state is fixed, or with chance $p$ drawn from %s; %d logs a point. TD minimisation also shrinks the target's variance, which is of order $p$. "+
-		"(a) For $p$ ≤ %g, the slope of TD minimisation is %s as $p$ → 0, and that of the saddle point is %s. "+
-		"(b) In $n$ the slopes are %s, and %s. At $n$ = %s the errors are %s and %s.%s",
+		"The dotted line is its minimiser in the population. Predictions are limits, as $p$ → 0 and $n$ → ∞. "+
+		"(a) For $p$ ≤ %g, TD minimisation has slope %s; the saddle point, %s. "+
+		"(b) TD minimisation has slope %s; the saddle point, %s. At $n$ = %s the errors are %s and %s.%s",
 		randomMDPWords, logs, slight,
 		d.show(&byNoise, "TD", 1, td[0].fitWithin(0, slight), "TD, in slight noise", 2), d.show(&byNoise, "Saddle", 0, quiet, "saddle, in slight noise", 1),
 		d.show(&bySize, "TD", 1, td[1].fit(), "TD, in n", 0), d.show(&bySize, "Saddle", 0, saddle[1].fit(), "saddle, in n", -1),
 		report.Number(td[1].x[last]), report.Stated(td[1].y[last]), report.Stated(saddle[1].y[last]), howToRead)
 	for i, panel := range []*report.Panel{&byNoise, &bySize} {
-		panel.Curves = append(panel.Curves, line("TD, $n$ = ∞", report.Predicted, 1, td[i].x, limits[i]))
+		panel.Curves = append(panel.Curves, line("TD, $n$ = ∞", report.Predicted, 2, td[i].x, limits[i]))
 	}
-	guide(&byNoise, "$p$^{1}", report.Predicted, quiet, 1, 0.3)
-	guide(&bySize, "$n$^{−1}", report.Predicted, saddle[1].fit(), -1, 0.3)
+	guide(&byNoise, "Slope 1", report.Bound, quiet, 1, 0.3)
+	guide(&bySize, "$n$^{−1}", report.Bound, saddle[1].fit(), -1, 0.3)
 	d.Panels = []report.Panel{byNoise, bySize}
 	return nil
 }

@@ -25,6 +25,8 @@ type slope struct {
 	of string // in plain words
 	analyze.Quantity
 	predicted float64
+	// bend, if not empty, says that the points follow no one power law.
+	bend string
 }
 
 // against says where the interval lies beside the prediction.
@@ -43,23 +45,26 @@ func (s slope) stated() report.Text {
 	if s.Value == nil {
 		return "not defined, as some point is not positive"
 	}
-	return fmt.Sprintf("%s (%s to %s), %s the predicted %s", decimals(*s.Value), decimals(*s.Low), decimals(*s.High), s.against(), report.Number(s.predicted))
+	return fmt.Sprintf("%s (%s to %s), %s the predicted %s%s",
+		decimals(*s.Value), decimals(*s.Low), decimals(*s.High), s.against(), report.Number(s.predicted), minus(s.bend))
 }
 
-// decimals shows two, or three where two would hide which side of a half x is on.
+// decimals shows two, or three where two would hide which side of a prediction x is on.
 func decimals(x float64) report.Text {
 	text := fmt.Sprintf("%.2f", x)
 	if strings.HasSuffix(text, ".00") || strings.HasSuffix(text, ".50") {
 		text = fmt.Sprintf("%.3f", x)
 	}
-	return strings.Replace(text, "-", "−", 1)
+	return minus(text)
 }
+
+func minus(numbers string) report.Text { return strings.ReplaceAll(numbers, "-", "−") }
 
 func (d *drawing) summary() (lines []string) {
 	for _, s := range d.slopes {
 		fitted := "none: some point is not positive"
 		if s.Value != nil {
-			fitted = fmt.Sprintf("%6.3f (%6.3f to %6.3f), %s the predicted %g", *s.Value, *s.Low, *s.High, s.against(), s.predicted)
+			fitted = fmt.Sprintf("%6.3f (%6.3f to %6.3f), %s the predicted %g%s", *s.Value, *s.Low, *s.High, s.against(), s.predicted, s.bend)
 		}
 		lines = append(lines, fmt.Sprintf("  %-34s slope %s", s.of, fitted))
 	}
@@ -89,6 +94,26 @@ func (s series) fitWithin(least, most float64) series {
 	s.to, _ = slices.BinarySearch(s.x, math.Nextafter(most, math.Inf(1)))
 	s.slope, s.fitted = analyze.PowerLaw(s.x[s.from:s.to], s.y[s.from:s.to])
 	return s
+}
+
+// bend gives the range of the slopes between adjacent points, if some point misses
+// the fit by over a tenth and by over twice its interval. The slope's own interval
+// allows only for noise, and would pass a curve off as a line.
+func (s series) bend() string {
+	var local []float64
+	bent := false
+	for i, fitted := range s.fitted {
+		at := s.from + i
+		y := *s.y[at].Value
+		bent = bent || math.Abs(math.Log(y/fitted)) > max(0.1, 2*math.Log(*s.y[at].High/y))
+		if i > 0 {
+			local = append(local, math.Log(y / *s.y[at-1].Value)/math.Log(s.x[at]/s.x[at-1]))
+		}
+	}
+	if !bent {
+		return ""
+	}
+	return fmt.Sprintf(" (the points bend: %.2f to %.2f between adjacent ones)", slices.Min(local), slices.Max(local))
 }
 
 // along returns the mean of independent paths, fitted from x = least on. The
@@ -135,11 +160,11 @@ func line(label report.Text, role report.Role, group int, x, y []float64) report
 // returns the slope for the caption.
 func (d *drawing) show(p *report.Panel, label report.Text, group int, s series, of string, predicted float64) report.Text {
 	if s.slope.Value != nil {
-		label += ": " + strings.Replace(fmt.Sprintf("%.2f", *s.slope.Value), "-", "−", 1)
+		label += ", slope " + minus(strings.Replace(fmt.Sprintf("%.2f", *s.slope.Value), "-0.00", "0.00", 1))
 		p.Curves = append(p.Curves, line("", report.Fitted, group, s.x[s.from:s.to], s.fitted))
 	}
 	p.Curves = append(p.Curves, s.curve(label, report.Measured, group))
-	d.slopes = append(d.slopes, slope{of, s.slope, predicted})
+	d.slopes = append(d.slopes, slope{of, s.slope, predicted, s.bend()})
 	return d.slopes[len(d.slopes)-1].stated()
 }
 
@@ -154,7 +179,7 @@ func guide(p *report.Panel, label report.Text, role report.Role, s series, power
 
 // The ends of captions.
 const (
-	howToReadFits   = " Bars and brackets are 95% intervals. Dashed lines are fits, whose slopes stand in the legend."
+	howToReadFits   = " Bars and brackets are 95% intervals. Dashed lines are fitted power laws."
 	howToRead       = howToReadFits + " Grey lines show a slope only."
 	howToReadBounds = howToReadFits + " Dash-dotted lines are bounds."
 )

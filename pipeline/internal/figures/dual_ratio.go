@@ -25,42 +25,57 @@ type race struct {
 
 // dualRatio is figure 6.
 func dualRatio(l *lab, d *drawing) error {
-	const n = 2000
-	s := newSetup("tabular", "sgda", n)
-	s.Training.Loss, s.Training.Steps = "paper", by[int64](l, 5000, 200_000, 1_000_000)
-	shown := []float64{1, 2, cure}
-	races, err := repeat(l, "ratio-paths", []any{s, shown}, by(l, 3, 6, 16), func(seed uint64) (race, error) { return l.race(s, shown, seed, true) })
+	s := newSetup("tabular", "sgda", 2000)
+	s.Training.Loss = "paper"
+	d.Caption = fmt.Sprintf("Tabular SGDA on the paper's objective, with the step of ζ set to $k$ times that of $Q$; $k$ = 1 is Algorithm 1 as printed. "+
+		"The steps of $Q$ are the same for every $k$. Logs have %s transitions from a random MDP (10 states, 3 actions, discount 0.9).", whole(s.Rows))
+	if err := ratioPaths(l, d, s); err != nil {
+		return err
+	}
+	err := ratioFailures(l, d, s)
+	d.Caption += howToRead
+	return err
+}
+
+func ratioPaths(l *lab, d *drawing, s setup) error {
+	s.Training.Temperature, s.Training.Steps = 0.1, by[int64](l, 5000, 400_000, 1_500_000)
+	ratios := []float64{1, cure}
+	races, err := repeat(l, "ratio-paths", []any{s, ratios}, by(l, 3, 5, 10), func(seed uint64) (race, error) { return l.race(s, ratios, seed, true) })
 	if err != nil {
 		return err
 	}
-	paths := report.Panel{Title: "Along a run, β = 0.9", X: stepAxis, Y: report.Axis{Label: "Φ_{$D$} over its starting value"}}
+	panel := report.Panel{Title: "Along a run, temperature 0.1", X: stepAxis, Y: report.Axis{Label: "Φ_{$D$} over its starting value"}}
 	steps := races[0].Steps
 	late := lateStep(steps, *mean(races, func(r race) float64 { return r.C2 }).Value)
-	var findings report.Text
-	for i, ratio := range shown {
-		runs, label, group := column(races, func(r race) []float64 { return r.Errors[i] }), fmt.Sprint("$k$ = ", ratio), []int{1, 2, 0}[i]
+	d.Caption += " (a) Means over logs, with harmonic steps; a curve ends where its first run is stopped for diverging."
+	for i, ratio := range ratios {
+		runs, label, group := column(races, func(r race) []float64 { return r.Errors[i] }), fmt.Sprint("$k$ = ", ratio), 1-i
 		reached := slices.Min(column(runs, func(path []float64) int { return len(path) }))
 		stopped := count(runs, func(path []float64) bool { return len(path) < len(steps) })
-		findings += fmt.Sprintf(" With %s, %d of %d runs diverged", label, stopped, len(runs))
+		d.Caption += fmt.Sprintf(" With %s, %d of %d runs diverged.", label, stopped, len(runs))
 		d.facts = append(d.facts, fmt.Sprintf("dual ratio %g: %d of %d runs diverged", ratio, stopped, len(runs)))
-		errors := along(steps[:reached], runs, late)
+		left := along(steps[:reached], runs, late)
 		if stopped > 0 {
-			paths.Curves = append(paths.Curves, errors.curve(label, report.Measured, group))
-		} else {
-			findings += fmt.Sprintf(", and from $T$ = %s the slope is %s", report.Number(late), d.show(&paths, label, group, errors, fmt.Sprintf("dual ratio %g, late steps", ratio), -1))
+			panel.Curves = append(panel.Curves, left.curve(label, report.Measured, group))
+			continue
 		}
-		if findings += "."; ratio == cure {
-			guide(&paths, "$T$^{−1}", report.Predicted, errors, -1, 0.1)
+		d.Caption += fmt.Sprintf(" From $T$ = %s the slope is %s.", report.Number(late), d.show(&panel, label, group, left, fmt.Sprintf("dual ratio %g, late steps", ratio), -1))
+		if ratio == cure {
+			guide(&panel, "Lemma 2: $T$^{−1}", report.Predicted, left, -1, 0.1)
 		}
 	}
+	d.Panels = append(d.Panels, panel)
+	return nil
+}
 
-	shares := report.Panel{Title: "Over random MDPs", X: report.Axis{Label: "Dual ratio $k$", Linear: true}, Y: report.Axis{Label: "Share of runs that fail", Linear: true}}
-	ratios, models := by(l, []float64{1, cure}, []float64{1, 1.5, 2, 3, cure}, []float64{1, 1.25, 1.5, 2, 2.5, 3, cure}), by(l, 3, 10, 50)
-	s.Training.Steps = by[int64](l, 5000, 20_000, 30_000)
-	var atOne, atCure, total int
-	for group, discount := range by(l, []float64{0.9}, []float64{0.7, 0.9, 0.99}, []float64{0.7, 0.9, 0.99}) {
-		s.Training.Discount = discount
-		races, err := repeat(l, fmt.Sprint("ratio-shares-", discount), []any{s, ratios}, models, func(seed uint64) (race, error) {
+func ratioFailures(l *lab, d *drawing, s setup) error {
+	s.Training.Steps, s.Training.Schedule = by[int64](l, 2000, 10_000, 20_000), "constant"
+	ratios, models := []float64{1, 1.1, cure}, by(l, 3, 10, 40)
+	temperatures := by(l, []float64{0.1}, []float64{0.1, 0.2, 0.5, 1}, []float64{0.05, 0.1, 0.2, 0.5, 1, 2})
+	shares, totals := make([]series, len(ratios)), make([]int, len(ratios))
+	for _, temperature := range temperatures {
+		s.Training.Temperature = temperature
+		races, err := repeat(l, fmt.Sprint("ratio-failures-", temperature), []any{s, ratios}, models, func(seed uint64) (race, error) {
 			drawn := s
 			drawn.Process.Name = fmt.Sprint(randomMDP, ":", seed)
 			return l.race(drawn, ratios, seed, false)
@@ -68,25 +83,21 @@ func dualRatio(l *lab, d *drawing) error {
 		if err != nil {
 			return err
 		}
-		var failed series
-		for i, ratio := range ratios {
+		for i := range ratios {
 			failures := count(races, func(r race) bool { path := r.Errors[i]; return len(path) < len(r.Steps) || path[len(path)-1] > 1 })
-			failed.add(ratio, share(failures, models))
-			switch ratio {
-			case 1:
-				atOne += failures
-			case cure:
-				atCure += failures
-			}
+			shares[i].add(temperature, share(failures, models))
+			totals[i] += failures
 		}
-		shares.Curves, total = append(shares.Curves, failed.curve(fmt.Sprint("β = ", discount), report.Measured, []int{3, 0, 2}[group])), total+models
 	}
-	d.facts = append(d.facts, fmt.Sprintf("of %d random MDPs, %d fail at dual ratio 1 and %d at %d", total, atOne, atCure, cure))
-	d.Panels = []report.Panel{paths, shares}
-	d.Caption = fmt.Sprintf("Tabular SGDA on the paper's objective, with the step of ζ set to $k$ times that of $Q$; $k$ = 1 is Algorithm 1 as printed. "+
-		"The steps of $Q$ are the same for every $k$, and $n$ = %s. (a) Means over logs from %s; a curve ends where its first run is stopped for diverging.%s "+
-		"(b) The share of %d random MDPs, at each discount β, on which a run of %s steps diverges or ends above its start: %d of %d in all with $k$ = 1, and %d with $k$ = %d.%s",
-		whole(n), randomMDPWords, findings, models, whole(s.Training.Steps), atOne, total, atCure, cure, howToRead)
+	panel := report.Panel{Title: "Over random MDPs", X: report.Axis{Label: "Temperature"}, Y: report.Axis{Label: "Share of runs that fail", Linear: true}}
+	d.Caption += fmt.Sprintf(" (b) The share of %d MDPs, at each temperature, on which a run of %s constant steps diverges or ends above its start.", models, whole(s.Training.Steps))
+	for i, ratio := range ratios {
+		label := fmt.Sprint("$k$ = ", ratio)
+		panel.Curves = append(panel.Curves, shares[i].curve(label, report.Measured, []int{1, 3, 0}[i]))
+		d.Caption += fmt.Sprintf(" With %s, %d of %d failed.", label, totals[i], models*len(temperatures))
+		d.facts = append(d.facts, fmt.Sprintf("dual ratio %g: failed on %d of %d random MDPs", ratio, totals[i], models*len(temperatures)))
+	}
+	d.Panels = append(d.Panels, panel)
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package figures
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -16,7 +15,10 @@ import (
 // gameAndMDP is figure 10.
 func gameAndMDP(l *lab, d *drawing) error {
 	d.Caption = "Bilinear problems, solved with the paper's regulariser."
-	err := cmp.Or(game(l, d), averageReward(l, d))
+	if err := game(l, d); err != nil {
+		return err
+	}
+	err := averageReward(l, d)
 	d.Caption += howToReadBounds
 	return err
 }
@@ -93,7 +95,7 @@ func (l *lab) theorem4(pilot esp.Input) (func(n int) float64, error) {
 }
 
 func averageReward(l *lab, d *drawing) error {
-	model, err := datasets.LoadModel(randomMDP)
+	model, err := datasets.LoadModel("machine")
 	if err != nil {
 		return err
 	}
@@ -119,28 +121,38 @@ func averageReward(l *lab, d *drawing) error {
 	if err != nil {
 		return err
 	}
-	var loss series
+	type trial struct{ Regularised, PlugIn float64 }
+	var loss, plugIn series
 	for _, n := range sizes {
-		losses, err := repeat(l, fmt.Sprint("mdp-loss-", n), []any{truth.Mean, p.Weights(n)}, count, func(seed uint64) (float64, error) {
+		losses, err := repeat(l, fmt.Sprint("mdp-loss-", n), []any{truth.Mean, p.Weights(n)}, count, func(seed uint64) (trial, error) {
 			statistics := truth.Draw(n, rand.New(rand.NewPCG(seed, 0)))
-			solution, err := p.Solve(statistics, p.Weights(n), nil)
-			if err != nil {
-				return 0, err
+			var lost [2]float64
+			for i, weights := range []saddle.Pair{p.Weights(n), {}} {
+				solution, err := p.Solve(statistics, weights, nil)
+				if err != nil {
+					return trial{}, err
+				}
+				const rounding = 1e-12
+				if short := best - p.Gain(truth.Mean, p.Policy(statistics, weights, solution.Point)); short > rounding {
+					lost[i] = short
+				}
 			}
-			return max(0, best-p.Gain(truth.Mean, p.Policy(statistics, p.Weights(n), solution.Point))), nil
+			return trial{lost[0], lost[1]}, nil
 		})
 		if err != nil {
 			return err
 		}
-		loss.add(float64(n), analyze.Mean(losses, ""))
+		loss.add(float64(n), mean(losses, func(t trial) float64 { return t.Regularised }))
+		plugIn.add(float64(n), mean(losses, func(t trial) float64 { return t.PlugIn }))
 	}
 	bounds := column(sizes, bound)
 	panel := report.Panel{Title: "An average-reward MDP", X: report.Axis{Label: "Visits $n$ to each pair"}, Y: report.Axis{Label: "Reward per step"}}
-	d.Caption += fmt.Sprintf(" (b) A random MDP with %d states, %d actions, rewards scaled to [0, 1] and its true τ = %s; %s datasets a point. "+
-		"The policy's loss of gain has slope %s, and WGM has slope %s. Theorem 4 is %s times the loss, and exceeds the whole range of the rewards until $n$ = %s.",
+	d.Caption += fmt.Sprintf(" (b) An MDP with %d states, %d actions, rewards scaled to [0, 1] and its true τ = %s; %s datasets a point. "+
+		"The policy's loss of gain has slope %s; WGM, %s. The prediction is the rate of the bound, and a loss may fall faster. "+
+		"Theorem 4 is %s times the loss, and exceeds the whole range of the rewards until $n$ = %s. At $n$ = %s the loss is %s, and without the regulariser %s.",
 		len(model.States), len(model.Actions), report.Number(p.Tau), whole(count),
 		d.show(&panel, "Policy loss", 2, loss.fit(), "MDP, policy loss", -0.5), d.show(&panel, "WGM", 0, m.wgm, "MDP, WGM", -0.5),
-		ratios(bounds, loss), report.Number(bound(1)*bound(1)))
+		ratios(bounds, loss), report.Number(bound(1)*bound(1)), whole(sizes[0]), report.Number(*loss.y[0].Value), report.Number(*plugIn.y[0].Value))
 	panel.Curves = append(panel.Curves, line("Theorem 4, loss: $n$^{−1/2}", report.Bound, 2, loss.x, bounds))
 	d.Panels = append(d.Panels, panel)
 	return nil

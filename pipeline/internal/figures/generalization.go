@@ -26,8 +26,8 @@ func gapOf(e errorsOf) float64 { return e.Gap }
 
 // generalization is figure 3.
 func generalization(l *lab, d *drawing) error {
-	sizes := by(l, []int{1000, 8000}, []int{1000, 2000, 4000, 8000, 16000}, []int{1000, 2000, 4000, 8000, 16000, 32000, 64000})
-	logs := by(l, 20, 100, 400)
+	sizes := by(l, []int{1000, 8000}, []int{500, 1000, 2000, 4000, 8000}, []int{500, 1000, 2000, 4000, 8000, 16000, 32000})
+	logs := by(l, 20, 60, 200)
 	gaps := report.Panel{Title: "Generalization gap", X: sizeAxis, Y: report.Axis{Label: "$R$($w$) − $R$_{$n$}($w$)"}}
 	excesses := report.Panel{Title: "Excess risk", X: sizeAxis, Y: report.Axis{Label: "$R$($w$) − min $R$"}}
 	var findings report.Text

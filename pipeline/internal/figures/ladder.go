@@ -39,7 +39,7 @@ func ladder(l *lab, d *drawing) error {
 	for _, rung := range rungs {
 		names = append(names, rung.name)
 	}
-	trials, err := repeat(l, "ladder", []any{s, names}, by(l, 3, 16, 100), func(seed uint64) (trial, error) {
+	trials, err := repeat(l, "ladder", []any{s, names}, by(l, 3, 8, 50), func(seed uint64) (trial, error) {
 		trained, err := l.run(s, seed)
 		if err != nil {
 			return trial{}, err

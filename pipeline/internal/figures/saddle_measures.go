@@ -34,14 +34,14 @@ func measureSaddle(l *lab, name string, p saddle.Problem, truth saddle.Populatio
 func quadraticSamples() []saddle.QuadraticSample {
 	random := rand.New(rand.NewPCG(1, 0))
 	curvature := func() mat.Symmetric {
-		return mat.NewDiagDense(2, []float64{1 + random.Float64(), 1 + random.Float64()})
+		return mat.NewDiagDense(2, []float64{5 + random.Float64(), 5 + random.Float64()})
 	}
 	around := func(a, b float64) []float64 { return []float64{a + random.NormFloat64(), b + random.NormFloat64()} }
 	samples := make([]saddle.QuadraticSample, 20)
 	for i := range samples {
 		samples[i] = saddle.QuadraticSample{
-			P: curvature(), Q: curvature(), B: mat.NewDense(2, 2, append(around(2, -1), around(1, 2)...)),
-			Linear: saddle.Point{X: around(1, 0), Y: around(0, -1)},
+			P: curvature(), Q: curvature(), B: mat.NewDense(2, 2, append(around(8, -4), around(4, 8)...)),
+			Linear: saddle.Point{X: around(8, 0), Y: around(0, -4)},
 		}
 	}
 	return samples
@@ -60,7 +60,7 @@ func saddleMeasures(l *lab, d *drawing) error {
 		set         saddle.Set
 		theorems    [3]int
 	}{
-		{"balls", "On unit balls", saddle.Ball(2, 1), [3]int{1, 2, 1}},
+		{"balls", "On balls of radius 0.5", saddle.Ball(2, 0.5), [3]int{1, 2, 1}},
 		{"free", "Unconstrained", saddle.Free(2), [3]int{3, 3, 3}},
 	} {
 		bed, err := esp.NewTestBed(saddle.Quadratic{X: problem.set, Y: problem.set}, quadraticSamples())

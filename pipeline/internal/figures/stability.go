@@ -13,7 +13,7 @@ func stabilityBySize(l *lab, d *drawing) error {
 		Distance, Q float64
 		Status      analyze.Status
 	}
-	sizes := by(l, []int{500, 4000}, []int{500, 1000, 2000, 4000}, []int{500, 1000, 2000, 4000, 8000})
+	sizes := by(l, []int{500, 4000}, []int{500, 1250, 3000, 7000}, []int{500, 1000, 2000, 4000, 8000})
 	parameters := report.Panel{Title: "Parameters", X: sizeAxis, Y: report.Axis{Label: "Stability ε_{$T$}"}}
 	values := report.Panel{Title: "Values", X: sizeAxis, Y: report.Axis{Label: "RMS change in $Q$"}}
 	var findings report.Text
@@ -23,13 +23,14 @@ func stabilityBySize(l *lab, d *drawing) error {
 		logs, neighbours    int
 		steps               int64
 	}{
-		{"tabular", "Tabular", "Tabular", by(l, 3, 6, 16), 7, by[int64](l, 2000, 100_000, 300_000)},
-		{"linear", "Linear", "Linear in 5 features", by(l, 3, 6, 16), 7, by[int64](l, 2000, 30_000, 100_000)},
-		{"mlp", "MLP", "MLP of 16 tanh units", by(l, 3, 6, 10), by(l, 3, 4, 5), by[int64](l, 500, 15_000, 80_000)},
+		{"tabular", "Tabular", "Tabular", by(l, 3, 6, 16), 7, by[int64](l, 2000, 80_000, 200_000)},
+		{"linear", "Linear", "Linear in 5 features", by(l, 3, 5, 12), 7, by[int64](l, 2000, 45_000, 120_000)},
+		{"mlp", "MLP", "MLP of 16 tanh units", by(l, 3, 5, 10), by(l, 3, 4, 5), by[int64](l, 500, 8000, 20_000)},
 	} {
 		var distance, change series
 		var all []trial
 		for _, n := range sizes {
+			n = n * []int{10, 8, 12}[group] / 10 // staggered, so that no bar hides another
 			s := newSetup(class.model, "sgda", n)
 			s.Neighbours.Count, s.Training.Steps, s.Training.Hidden = class.neighbours, class.steps, []int{16}
 			trials, err := repeat(l, fmt.Sprintf("stability-%s-%d", class.model, n), s, class.logs, func(seed uint64) (trial, error) {
@@ -56,12 +57,12 @@ func stabilityBySize(l *lab, d *drawing) error {
 			d.show(&parameters, class.label, group, distance.fit(), class.model+", parameters", -1),
 			d.show(&values, class.label, group, change.fit(), class.model+", Q", -1))
 		d.facts = append(d.facts, class.model+": "+verdict)
-		if class.model == "linear" {
+		if class.model == "mlp" {
 			lowest = [2]series{distance.fit(), change.fit()}
 		}
 	}
-	guide(&parameters, "$n$^{−1}", report.Predicted, lowest[0], -1, 0.4)
-	guide(&values, "$n$^{−1}", report.Predicted, lowest[1], -1, 0.4)
+	guide(&parameters, "$n$^{−1}", report.Predicted, lowest[0], -1, 0.45)
+	guide(&values, "$n$^{−1}", report.Predicted, lowest[1], -1, 0.45)
 	d.Panels = []report.Panel{parameters, values}
 	d.Caption = "Stability of SGDA against the number $n$ of independent transitions from " + randomMDPWords + ". " +
 		"One transition is replaced, and both runs take the same minibatches. (a) The mean of ‖$w$ − $w$′‖ + ‖$v$ − $v$′‖. (b) The change in $Q$." + findings + howToRead

@@ -22,6 +22,8 @@ type Curves struct {
 	Bands   []Band
 	Levels  []Level
 	Remarks []string
+
+	room margins // that a [Grid] asks for
 }
 
 // Axis is labelled, and logarithmic unless it says otherwise.
@@ -91,7 +93,7 @@ var levelPen = canvas.Pen{Color: canvas.Muted, Width: 0.7, Dashes: []vg.Length{6
 
 func (c Curves) layOut() curvesLayout {
 	l := curvesLayout{Curves: c, x: newScale(!c.X.Linear), y: newScale(!c.Y.Linear)}
-	l.frame.remarks = slices.Clone(c.Remarks)
+	l.frame.remarks, l.frame.least = slices.Clone(c.Remarks), c.room
 	var leftOff []string
 	cut := false
 	for _, s := range c.Series {

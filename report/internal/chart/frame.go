@@ -16,7 +16,11 @@ import (
 type frame struct {
 	keys    []key
 	remarks []string
+	least   margins
 }
+
+// margins are the heights above and below the data.
+type margins struct{ above, below vg.Length }
 
 // key is one entry of a legend. Its sample has whichever of a fill, a line and
 // a marker are set.
@@ -58,16 +62,21 @@ func (f frame) remarkLines(width vg.Length) (lines []typeset.Line, height vg.Len
 	return lines, frameGap + vg.Length(len(lines))*lineHeight
 }
 
-func (f frame) height(width vg.Length) vg.Length {
+func (f frame) margins(width vg.Length) margins {
 	_, above := f.layOut(width)
 	_, below := f.remarkLines(width)
-	return above + below
+	return margins{max(above, f.least.above), max(below, f.least.below)}
+}
+
+func (f frame) height(width vg.Length) vg.Length {
+	m := f.margins(width)
+	return m.above + m.below
 }
 
 // draw draws the frame and returns the room inside it.
 func (f frame) draw(c draw.Canvas) draw.Canvas {
 	width := c.Size().X
-	offsets, above := f.layOut(width)
+	offsets, _ := f.layOut(width)
 	for i, k := range f.keys {
 		x, y := c.Min.X+offsets[i].X, c.Max.Y-offsets[i].Y-lineHeight/2
 		if k.fill != nil {
@@ -84,9 +93,10 @@ func (f frame) draw(c draw.Canvas) draw.Canvas {
 		label := labelText.Line(k.label).Shorten(width - sampleWidth - sampleGap)
 		write(c, label, x+sampleWidth+sampleGap, y, typeset.Left)
 	}
-	lines, below := f.remarkLines(width)
+	lines, _ := f.remarkLines(width)
 	for i, line := range lines {
 		write(c, line, c.Min.X, c.Min.Y+(vg.Length(len(lines)-i)-0.5)*lineHeight, typeset.Left)
 	}
-	return draw.Crop(c, 0, 0, below, -above)
+	m := f.margins(width)
+	return draw.Crop(c, 0, 0, m.below, -m.above)
 }
