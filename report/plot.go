@@ -118,6 +118,7 @@ var plotName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 // dpi, its data as name.csv, and name.tex, which needs the package graphicx.
 // The name may hold letters, digits, hyphens and underscores.
 func (p Plot) Save(dir, name string, width Width) error {
+	defer typeset.UseFallback(nil)()
 	if len(p.Panels) == 0 || !plotName.MatchString(name) || !(width >= 144 && width <= 1440) {
 		return fmt.Errorf("the plot %q needs a panel, a name of letters and digits, and a width of 2 to 20 inches", name)
 	}

@@ -81,6 +81,14 @@ func render(ctx context.Context, first firstPage, sections []section, o Options,
 	if err := cmp.Or(o.Validate(), ctx.Err()); err != nil {
 		return err
 	}
+	font, err := o.loadFont()
+	if err != nil {
+		return err
+	}
+	defer typeset.UseFallback(font)()
+	if o.Origin != nil {
+		sections = append(sections, o.Origin.section())
+	}
 	figures := filepath.Join(dir, figuresDir)
 	if err := os.Mkdir(figures, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
 		return err
@@ -88,7 +96,11 @@ func render(ctx context.Context, first firstPage, sections []section, o Options,
 
 	document := page.New(typeset.Label(cmp.Or(strings.TrimSpace(o.Title), defaultTitle)))
 	jobs := []func() error{func() error { return store.WriteFile(filepath.Join(dir, reportFile), document.Write) }}
-	first.addTo(document)
+	var headings []string
+	for _, s := range sections {
+		headings = append(headings, s.heading)
+	}
+	first.addTo(document, headings)
 	for _, s := range sections {
 		s.addTo(document)
 		for _, row := range s.figures {

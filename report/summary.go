@@ -18,7 +18,7 @@ type firstPage struct {
 	warnings          []datasets.Warning
 }
 
-func (f firstPage) addTo(document *page.Document) {
+func (f firstPage) addTo(document *page.Document, headings []string) {
 	document.Title(f.overview)
 	document.Banner(f.color, f.headline+when(len(f.warnings) > 0, "; see "+counted(len(f.warnings), "warning")+" below"), f.meaning)
 	document.Findings(f.findings)
@@ -28,6 +28,7 @@ func (f firstPage) addTo(document *page.Document) {
 	for _, w := range f.warnings {
 		document.Note(typeset.Label(w.Code), typeset.Prose(w.Message))
 	}
+	document.Contents(headings)
 	document.EndFirstPage()
 }
 

@@ -44,6 +44,7 @@ type TrendLimit struct {
 
 // Save writes the figure into the existing folder dir, as name.pdf and name.png.
 func (t Trend) Save(dir, name string) error {
+	defer typeset.UseFallback(nil)()
 	count := len(t.Entries)
 	uneven := func(p TrendPanel) bool { return len(p.Values) != count || len(p.Fails) != count }
 	if count == 0 || len(t.Panels) == 0 || len(t.Times) != count || slices.ContainsFunc(t.Panels, uneven) {

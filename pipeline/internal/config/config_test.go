@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"ballast/datasets"
+	"ballast/report"
 )
 
 func must(t *testing.T, err error) {
@@ -182,6 +183,7 @@ func TestEveryOptionHasAKey(t *testing.T) {
 		}
 	}
 	c.Train.Scratch = "set by the runner, and no part of the result"
+	c.Report.Origin = new(report.Origin) // gathered by the runner from the other settings
 	compare("Config", reflect.ValueOf(*c), reflect.ValueOf(*Default()))
 }
 

@@ -84,6 +84,7 @@ func (c *Config) keys() []key {
 		{"analyze.datasets", autoWhole[int]{&c.Analyze.Datasets}},
 
 		{"report.title", text{&c.Report.Title}},
+		{"report.font", path{&c.Report.Font}},
 
 		{gatesKey, gateSet{&c.Gates}},
 	}

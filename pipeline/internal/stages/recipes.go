@@ -123,7 +123,7 @@ func (r *Run) logSources() ([]source, error) {
 	for _, log := range r.logs {
 		// Quoting keeps a name that is not UTF-8 intact in the manifest.
 		name := fmt.Sprintf("%q", filepath.ToSlash(strings.TrimLeft(strings.TrimPrefix(log, root), string(filepath.Separator))))
-		sources, names = append(sources, source{name: "the log " + name, path: log}), append(names, name)
+		sources, names = append(sources, source{name: logPrefix + name, path: log}), append(names, name)
 	}
 	if len(names) > 1 {
 		sources = append(sources, source{name: "the list of logs", fact: record.Digest(strings.Join(names, ""))})

@@ -37,6 +37,7 @@ type Run struct {
 	pending []Stage           // built and not yet published, in order
 	logs    []string          // the files that the logs setting stands for
 	hashed  map[string]string // the stamp of each of the user's files when it was hashed
+	sha256  map[string]string // of those files, for the report
 	fitted  bool              // the truth has been checked against the table
 	// sources holds the user's files that each stage's recipe lists.
 	sources [count][]source
@@ -149,6 +150,11 @@ func (r *Run) update(ctx context.Context, stage, last Stage) error {
 		reasons = record.Reasons{"--force was given"}
 	}
 	r.tell(stage, console.Stale, reasons...)
+	if stage >= Train && last == Report {
+		if err = r.takeSHA256(ctx); err != nil {
+			return err
+		}
+	}
 	if r.outputs[stage], err = r.build(ctx, stage, recipe); err != nil {
 		return err
 	}
@@ -215,6 +221,11 @@ func (r *Run) checkNewFiles() error {
 	}
 	if path := r.Config.Analyze.Baseline; path != "" && path != saved.Analyze.Baseline {
 		if _, err := policy.Load(path); err != nil {
+			return err
+		}
+	}
+	if r.Config.Report.Font != saved.Report.Font {
+		if err := r.Config.Report.CheckFont(); err != nil {
 			return err
 		}
 	}

@@ -156,7 +156,9 @@ func (r *Run) buildSaddleReport(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	options := r.Config.Report
-	options.Progress = r.Console.Progress("report")
+	options, err := r.reportOptions(ctx, dir)
+	if err != nil {
+		return err
+	}
 	return report.RunSaddle(ctx, results, options, dir)
 }

@@ -72,8 +72,8 @@ func softDefinition(stage Stage) definition {
 			sources: (*Run).analyzeSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
 		},
 		Report: {
-			algorithm: 2, settings: []string{"report"}, reads: []string{"analyze"},
-			build: (*Run).buildReport, summary: (*Run).reportSummary,
+			algorithm: 3, settings: []string{"report"}, reads: []string{"ingest/" + ingest.SummaryFile, "train", "analyze"},
+			sources: (*Run).reportSources, build: (*Run).buildReport, summary: (*Run).reportSummary,
 		},
 	}[stage]
 }
@@ -196,8 +196,10 @@ func (r *Run) buildReport(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	options := r.Config.Report
-	options.Progress = r.Console.Progress("report")
+	options, err := r.reportOptions(ctx, dir)
+	if err != nil {
+		return err
+	}
 	return report.Run(ctx, results, options, dir)
 }
 

@@ -100,7 +100,9 @@ func (s *study) read(dir string, settings *config.Config) (err error) {
 	if s.results, err = analyze.ReadSummary(filepath.Join(dir, stages.Analyze.String())); err != nil {
 		return err
 	}
-	if s.resolved, s.status, err = resolve(dir, settings); s.warns(notConverged) {
+	s.resolved, s.status, err = stages.Resolve(filepath.Join(dir, stages.Train.String()), filepath.Join(dir, stages.Analyze.String()), settings)
+	delete(s.resolved, "neighbours.sizes") // a list cannot be summed up over logs
+	if s.warns(notConverged) {
 		s.status = notConverged
 	}
 	return err

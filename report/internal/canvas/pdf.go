@@ -28,6 +28,8 @@ type PDF struct {
 	file   *fpdf.Fpdf
 	height vg.Length
 	fonts  map[font.Typeface]bool
+	// ShowsCodePoint says that this page has a code point in place of a character.
+	ShowsCodePoint bool
 }
 
 // NewPDF returns a document that is open at its first page.
@@ -56,6 +58,7 @@ func metadata(text string) string {
 // NextPage starts a new page.
 func (p *PDF) NextPage() {
 	p.file.AddPage()
+	p.ShowsCodePoint = false
 	p.file.RawWriteStr("0 J 1 j") // butt caps and round joins, as in a PNG
 	vg.Initialize(p)
 }
@@ -179,6 +182,7 @@ func (p *PDF) arc(part vg.PathComp, opensPath bool) vg.Point {
 
 // FillString implements [vg.Canvas] for the fonts of package typeset.
 func (p *PDF) FillString(face font.Face, at vg.Point, text string) {
+	p.ShowsCodePoint = p.ShowsCodePoint || typeset.HasCodePoint(text)
 	name := face.Font.Typeface
 	if !p.fonts[name] {
 		// A copy, because fpdf writes into the file while it cuts the subset.

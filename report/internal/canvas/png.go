@@ -9,12 +9,11 @@ import (
 	"math"
 	"slices"
 
-	xfont "golang.org/x/image/font"
-	"golang.org/x/image/font/sfnt"
-	"golang.org/x/image/math/fixed"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgimg"
+
+	"ballast/report/internal/typeset"
 )
 
 const dotsPerInch = 300
@@ -30,35 +29,7 @@ func NewPNG(width, height vg.Length) PNG {
 // FillString implements [vg.Canvas]. It fills the glyphs' outlines without
 // kerning, so that text takes the same room as in a PDF and is sharp when turned.
 func (p PNG) FillString(face font.Face, at vg.Point, text string) {
-	var (
-		buffer  sfnt.Buffer
-		outline vg.Path
-	)
-	em := fixed.Int26_6(face.Face.UnitsPerEm())
-	scale := face.Font.Size / vg.Length(em)
-	place := func(q fixed.Point26_6) vg.Point {
-		return vg.Point{X: at.X + vg.Length(q.X)*scale, Y: at.Y - vg.Length(q.Y)*scale}
-	}
-	for _, r := range text {
-		// These cannot fail: typeset has replaced whatever the font lacks.
-		index, _ := face.Face.GlyphIndex(&buffer, r)
-		advance, _ := face.Face.GlyphAdvance(&buffer, index, em, xfont.HintingNone)
-		segments, _ := face.Face.LoadGlyph(&buffer, index, em, nil)
-		for _, s := range segments {
-			switch s.Op {
-			case sfnt.SegmentOpMoveTo:
-				outline.Move(place(s.Args[0]))
-			case sfnt.SegmentOpLineTo:
-				outline.Line(place(s.Args[0]))
-			case sfnt.SegmentOpQuadTo:
-				outline.QuadTo(place(s.Args[0]), place(s.Args[1]))
-			case sfnt.SegmentOpCubeTo:
-				outline.CubeTo(place(s.Args[0]), place(s.Args[1]), place(s.Args[2]))
-			}
-		}
-		at.X += vg.Length(advance) * scale
-	}
-	p.Fill(outline)
+	p.Fill(typeset.Outline(face, at, text))
 }
 
 // Write encodes the picture with its resolution, from which word processors and

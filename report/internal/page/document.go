@@ -28,6 +28,8 @@ type Document struct {
 	title   string
 	blocks  []block
 	figures int
+	// pages holds the page number of each heading, once the pages are known.
+	pages map[string]int
 	// introduction is the index of the first block since the last heading, figure or table.
 	introduction int
 }
@@ -41,6 +43,7 @@ type block struct {
 	keep bool
 	// leavesFirstPage starts a new page unless the first is already past.
 	leavesFirstPage bool
+	heading         string // that the block shows, if any
 	// headers are repeated above the block if that opens a page.
 	headers []block
 	draw    func(c *canvas.PDF, top, height vg.Length)
@@ -50,6 +53,20 @@ type block struct {
 func New(title string) *Document { return &Document{title: title} }
 
 func (d *Document) add(blocks ...block) { d.blocks = append(d.blocks, blocks...) }
+
+// keepIntroduction holds a heading and its text on one page with what comes next.
+// A long text can stand alone, and moving it would leave a page half empty.
+func (d *Document) keepIntroduction() {
+	const longest = 120
+	introduction := d.blocks[min(d.introduction, len(d.blocks)):]
+	var height vg.Length
+	for _, b := range introduction {
+		height += b.before + b.height
+	}
+	for i := range introduction {
+		introduction[i].keep = introduction[i].keep || height <= longest
+	}
+}
 
 // EndFirstPage moves on to the second page. If the first has overflowed, the
 // text just runs on, and so leaves no page nearly empty.
@@ -120,11 +137,20 @@ func (d *Document) paginate() []*sheet {
 	return sheets
 }
 
+const codePointNote = "A code between ‹ and › is the Unicode number of a character that cannot be drawn. For Chinese, Japanese, Korean or Thai, set report.font."
+
 // Write lays the document out and writes it as a PDF.
 func (d *Document) Write(w io.Writer) error {
 	title := smallText.Line(d.title)
 	c := canvas.NewPDF(title.String(), paperWidth, paperHeight)
 	sheets := d.paginate()
+	d.pages = make(map[string]int)
+	for i, s := range sheets {
+		for _, b := range s.blocks {
+			d.pages[b.heading] = i + 1
+		}
+	}
+	c.Bookmark("Summary", paperHeight)
 	for i, s := range sheets {
 		if i > 0 {
 			c.NextPage()
@@ -133,7 +159,9 @@ func (d *Document) Write(w io.Writer) error {
 		title.Shorten(0.8*Width).Draw(c, vg.Point{X: left, Y: footer}, typeset.Left)
 		number := smallText.Line(fmt.Sprintf("Page %d of %d", i+1, len(sheets)))
 		number.Draw(c, vg.Point{X: left + Width, Y: footer}, typeset.Right)
-		s.draw(c)
+		if s.draw(c); c.ShowsCodePoint {
+			smallText.Line(codePointNote).Draw(c, vg.Point{X: left, Y: footer + 12}, typeset.Left)
+		}
 	}
 	return c.Write(w)
 }

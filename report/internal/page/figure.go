@@ -24,7 +24,7 @@ const gutter vg.Length = 20
 func FigureWidth(count int) vg.Length { return (Width+gutter)/vg.Length(count) - gutter }
 
 // Figures adds figures side by side and numbers them. They stay on one page with
-// the heading and text that introduce them.
+// the heading and text that introduce them, if that is short.
 func (d *Document) Figures(figures ...Figure) {
 	const captionGap = 6
 	width := FigureWidth(len(figures))
@@ -37,9 +37,7 @@ func (d *Document) Figures(figures ...Figure) {
 		chartHeight = max(chartHeight, f.Chart.Height(width))
 		captionHeight = max(captionHeight, captions[i].height())
 	}
-	for i := d.introduction; i < len(d.blocks); i++ {
-		d.blocks[i].keep = true
-	}
+	d.keepIntroduction()
 	d.introduction = len(d.blocks) + 1
 	d.add(block{
 		before: 10,

@@ -51,6 +51,7 @@ func (d *Document) Table(t Table) {
 	if t.Columns[0].Title != "" {
 		headers = append(headers, t.header())
 	}
+	d.keepIntroduction()
 	d.add(block{before: 7, keep: true, draw: space(0).draw})
 	d.add(headers...)
 	for _, group := range t.Groups {

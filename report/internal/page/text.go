@@ -2,6 +2,7 @@ package page
 
 import (
 	"image/color"
+	"strconv"
 
 	"gonum.org/v1/plot/vg"
 
@@ -98,9 +99,24 @@ func (d *Document) Title(subtitle string) {
 func (d *Document) Heading(markup string) {
 	heading := newColumn(headingText, markup, 0, Width)
 	d.introduction = len(d.blocks)
-	d.add(block{before: 16, height: heading.height(), keep: true, draw: func(c *canvas.PDF, top, _ vg.Length) {
+	d.add(block{heading: markup, before: 16, height: heading.height(), keep: true, draw: func(c *canvas.PDF, top, _ vg.Length) {
 		heading.draw(c, top)
 		c.Bookmark(headingText.Line(markup).String(), top)
+	}})
+}
+
+// Contents lists the headings, which may be yet to come, with their pages.
+func (d *Document) Contents(headings []string) {
+	const columns, leading, gap = 3, 10.5, 16
+	const width = (Width+gap)/columns - gap
+	rows := (len(headings) + columns - 1) / columns
+	d.add(block{before: 12, height: vg.Length(rows)*leading + 4, draw: func(c *canvas.PDF, top, _ vg.Length) {
+		rulePen.Line(c, left, top, left+Width, top)
+		for i, heading := range headings {
+			at := vg.Point{X: left + vg.Length(i/rows)*(width+gap), Y: top - 2 - vg.Length(i%rows+1)*leading}
+			smallText.Line(heading).Shorten(width-12).Draw(c, at, typeset.Left)
+			smallText.Line(strconv.Itoa(d.pages[heading])).Draw(c, at.Add(vg.Point{X: width}), typeset.Right)
+		}
 	}})
 }
 

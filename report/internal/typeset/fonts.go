@@ -17,7 +17,7 @@ import (
 // lack much of the mathematics and most other scripts.
 type face struct {
 	name   font.Typeface
-	file   []byte
+	file   []byte // nil for a user's font, which is drawn as outlines
 	parsed func() *sfnt.Font
 }
 
@@ -52,7 +52,7 @@ func FontFile(f font.Font) []byte {
 // advance returns the width of r in ems, and whether the face can show it.
 func (f *face) advance(buffer *sfnt.Buffer, r rune) (ems float64, ok bool) {
 	// The PDF writer addresses glyphs with 16 bits.
-	if r > 0xFFFF || !unicode.IsGraphic(r) {
+	if r > 0xFFFF && f.file != nil || !unicode.IsGraphic(r) {
 		return 0, false
 	}
 	parsed := f.parsed()
@@ -61,6 +61,11 @@ func (f *face) advance(buffer *sfnt.Buffer, r rune) (ems float64, ok bool) {
 		return 0, false
 	}
 	em := fixed.Int26_6(parsed.UnitsPerEm())
+	if f.file == nil { // a user's glyph may be a bitmap, or damaged
+		if _, err := parsed.LoadGlyph(buffer, index, em, nil); err != nil {
+			return 0, false
+		}
+	}
 	width, err := parsed.GlyphAdvance(buffer, index, em, xfont.HintingNone)
 	return float64(width) / float64(em), err == nil
 }

@@ -31,7 +31,7 @@ func LaTeX(markup string) string {
 	depth := 0
 	parse(markup, func(sign rune) {
 		depth++
-		out.WriteString(map[rune]string{'^': `\textsuperscript{`, '_': `\textsubscript{`, '*': `\textbf{`}[sign])
+		out.WriteString(map[rune]string{'^': `\textsuperscript{`, '_': `\textsubscript{`, '*': `\textbf{`, '<': `{`}[sign])
 	}, func() {
 		depth--
 		out.WriteByte('}')
@@ -54,7 +54,7 @@ func LaTeX(markup string) string {
 func Plain(markup string) string {
 	var out strings.Builder
 	parse(markup, func(sign rune) {
-		if sign != '*' {
+		if sign == '^' || sign == '_' {
 			out.WriteRune(sign)
 		}
 	}, func() {}, func(r rune, _ bool) { out.WriteRune(r) })

@@ -1,9 +1,10 @@
 package typeset
 
 import (
+	"cmp"
 	"image/color"
 	"slices"
-	"unicode"
+	"strings"
 
 	"golang.org/x/image/font/sfnt"
 	"gonum.org/v1/plot/font"
@@ -14,6 +15,8 @@ import (
 type look struct {
 	face       *face
 	size, rise vg.Length
+	// inRightToLeft marks the glyphs of a label that reads from the right.
+	inRightToLeft bool
 }
 
 type glyph struct {
@@ -62,7 +65,7 @@ func (l Line) Shorten(width vg.Length) Line {
 	if len(l.glyphs) == 0 || l.Width() <= width {
 		return l
 	}
-	ellipsis := appendGlyph(nil, new(sfnt.Buffer), l.glyphs[0].look, '…')
+	ellipsis := appendGlyph(nil, new(sfnt.Buffer), look{regular, l.glyphs[0].size, l.glyphs[0].rise, l.glyphs[0].inRightToLeft}, '…')
 	room := width - ellipsis[0].width
 	head, tail := 0, len(l.glyphs)
 	for head < tail {
@@ -82,7 +85,8 @@ func (l Line) Shorten(width vg.Length) Line {
 }
 
 // Wrap sets markup on lines no wider than width. It breaks at spaces, and
-// inside a word only when the word alone is too wide.
+// inside a word only when the word alone is too wide: if it can, after a hyphen,
+// an underscore or a slash.
 func (s Style) Wrap(markup string, width vg.Length) []Line {
 	var lines []Line
 	for rest := s.Line(markup).glyphs; len(rest) > 0; {
@@ -96,7 +100,7 @@ func (s Style) Wrap(markup string, width vg.Length) []Line {
 }
 
 func lineEnd(glyphs []glyph, width vg.Length) int {
-	lastSpace := 0
+	lastSpace, lastJoint := 0, 0
 	for i, g := range glyphs {
 		if g.char == ' ' {
 			lastSpace = i
@@ -105,7 +109,10 @@ func lineEnd(glyphs []glyph, width vg.Length) int {
 			if lastSpace > 0 {
 				return lastSpace
 			}
-			return max(i, 1)
+			return cmp.Or(lastJoint, i, 1)
+		}
+		if i > 0 && strings.ContainsRune("-_/", g.char) {
+			lastJoint = i + 1
 		}
 	}
 	return len(glyphs)
@@ -121,32 +128,13 @@ func (l Line) Draw(c vg.Canvas, anchor vg.Point, align Align) {
 			end++
 		}
 		run := Line{glyphs: rest[:end]}
-		c.FillString(font.Face{Font: font.Font{Typeface: first.face.name, Size: first.size}, Face: first.face.parsed()},
-			vg.Point{X: x, Y: anchor.Y + first.rise}, run.String())
+		face := font.Face{Font: font.Font{Typeface: first.face.name, Size: first.size}, Face: first.face.parsed()}
+		if at := (vg.Point{X: x, Y: anchor.Y + first.rise}); first.face.file == nil {
+			c.Fill(Outline(face, at, run.String()))
+		} else {
+			c.FillString(face, at, run.String())
+		}
 		x += run.Width()
 		rest = rest[end:]
 	}
-}
-
-// visualOrder reverses each stretch of Hebrew or Arabic words, since a canvas
-// draws from left to right.
-func visualOrder(glyphs []glyph) []glyph {
-	rightToLeft := func(g glyph) bool {
-		return unicode.In(g.char, unicode.Hebrew, unicode.Arabic) && !unicode.IsDigit(g.char)
-	}
-	ordered := slices.Clone(glyphs)
-	for start := 0; start < len(ordered); start++ {
-		if !rightToLeft(ordered[start]) {
-			continue
-		}
-		last := start
-		for i := start; i < len(ordered) && (rightToLeft(ordered[i]) || ordered[i].char == ' '); i++ {
-			if ordered[i].char != ' ' {
-				last = i
-			}
-		}
-		slices.Reverse(ordered[start : last+1])
-		start = last
-	}
-	return ordered
 }

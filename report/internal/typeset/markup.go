@@ -6,6 +6,7 @@
 //	10^{−4}   superscript
 //	ε_{T}     subscript
 //	*{word}   bold
+//	<{word}   a label that reads from the right
 //	$n$       italic
 //	\$        the next character as it is
 //
@@ -18,6 +19,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/image/font/sfnt"
 	"golang.org/x/text/unicode/norm"
@@ -61,6 +63,7 @@ func (s Style) Line(markup string) Line {
 		}
 		line.glyphs = appendGlyph(line.glyphs, &buffer, shown, r)
 	})
+	joinArabic(line.glyphs, &buffer)
 	return line
 }
 
@@ -70,7 +73,7 @@ func parse(markup string, open func(sign rune), end func(), show func(r rune, it
 	for i := 0; i < len(runes); i++ {
 		r, more := runes[i], i+1 < len(runes)
 		switch {
-		case more && runes[i+1] == '{' && strings.ContainsRune("^_*", r):
+		case more && runes[i+1] == '{' && strings.ContainsRune("^_*<", r):
 			open(r)
 			i, depth = i+1, depth+1
 		case r == '}' && depth > 0:
@@ -91,22 +94,37 @@ func parse(markup string, open func(sign rune), end func(), show func(r rune, it
 func (l look) inside(sign rune) look {
 	switch sign {
 	case '^':
-		return look{l.face, l.size * scriptSize, l.rise + l.size*superscriptRise}
+		l.size, l.rise = l.size*scriptSize, l.rise+l.size*superscriptRise
 	case '_':
-		return look{l.face, l.size * scriptSize, l.rise + l.size*subscriptRise}
+		l.size, l.rise = l.size*scriptSize, l.rise+l.size*subscriptRise
+	case '<':
+		l.inRightToLeft = true
+	default:
+		l.face = bold
 	}
-	return look{bold, l.size, l.rise}
+	return l
 }
 
 func appendGlyph(glyphs []glyph, buffer *sfnt.Buffer, l look, r rune) []glyph {
 	if ems, ok := l.face.advance(buffer, r); ok {
 		return append(glyphs, glyph{l, r, vg.Length(ems) * l.size})
 	}
+	if spare := fallback.Load(); spare != nil && !unicode.In(r, reordered...) {
+		if ems, ok := spare.advance(buffer, r); ok {
+			l.face = spare
+			return append(glyphs, glyph{l, r, vg.Length(ems) * l.size})
+		}
+	}
 	for _, substitute := range fmt.Sprintf("‹%02X›", r) {
 		glyphs = appendGlyph(glyphs, buffer, l, substitute)
 	}
 	return glyphs
 }
+
+var codePoint = regexp.MustCompile(`‹[0-9A-F]{2}|[0-9A-F]{2}›`)
+
+// HasCodePoint reports whether drawn text holds a code point, or the end of one.
+func HasCodePoint(text string) bool { return codePoint.MatchString(text) }
 
 var escaper = strings.NewReplacer(`\`, `\\`, `{`, `\{`, `}`, `\}`, `$`, `\$`)
 
@@ -115,7 +133,11 @@ func Label(text string) string {
 	if strings.TrimSpace(text) == "" {
 		return "“" + text + "”"
 	}
-	return escaper.Replace(norm.NFC.String(text))
+	escaped := escaper.Replace(norm.NFC.String(text))
+	if readsFromRight(text) {
+		return "<{" + escaped + "}"
+	}
+	return escaped
 }
 
 // quotedOrExponent matches a quotation first, so that a label or a setting

@@ -119,13 +119,6 @@ func TestShortenKeepsBothEnds(t *testing.T) {
 	}
 }
 
-func TestRightToLeftWordsAreReversed(t *testing.T) {
-	if got, want := (Line{glyphs: visualOrder(plain.Line("a \u05d0\u05d1 \u05d2 12").glyphs)}).String(),
-		"a \u05d2 \u05d1\u05d0 12"; got != want {
-		t.Errorf("got %+q, want %+q", got, want)
-	}
-}
-
 func TestRoundedUpNeverReadsLower(t *testing.T) {
 	for x, want := range map[float64]string{0: "0", 1.7: "1.7", 0.004321: "0.00433", 0.004329: "0.00433", 999.1: "1,000"} {
 		if got := RoundedUp(x); got != want {

@@ -1,35 +1,34 @@
-package sweep
+package stages
 
 import (
+	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"ballast/analyze"
 	"ballast/analyze/esp"
 	"ballast/datasets/store"
 	"ballast/pipeline/internal/config"
-	"ballast/pipeline/internal/stages"
 	"ballast/train"
 )
 
-// resolve returns a finished study's settings with every automatic choice filled
+// Resolve returns a finished run's settings with every automatic choice filled
 // in, and its verdict on convergence. A setting that played no part is absent.
-func resolve(dir string, given *config.Config) (resolved map[string]string, status string, err error) {
-	analysis := filepath.Join(dir, stages.Analyze.String())
+func Resolve(trained, analysis string, given *config.Config) (resolved map[string]string, status string, err error) {
 	if given.Problem != config.SoftBRM {
 		results, err := esp.Read(analysis)
 		if err != nil {
 			return nil, "", err
 		}
-		return resolveSaddle(results, given), converged, nil
+		return resolveSaddle(results, given), string(analyze.Converged), nil
 	}
 	results, err := analyze.Read(analysis)
 	if err != nil {
 		return nil, "", err
 	}
-	training, err := train.Read(filepath.Join(dir, stages.Train.String()))
+	training, err := train.Read(trained)
 	if err != nil {
 		return nil, "", err
 	}
@@ -84,13 +83,14 @@ func resolveSaddle(results *esp.Results, given *config.Config) map[string]string
 	return resolved
 }
 
-// addSizes gives the training sizes by their number and their ends, which can be
-// summed up over logs as a list cannot.
+// addSizes gives the training sizes, and also their number and their ends, which
+// can be summed up over logs as a list cannot.
 func addSizes(resolved map[string]string, n int, sizes []int, neighbours int) {
 	slices.Sort(sizes)
-	delete(resolved, "neighbours.sizes")
+	sizes = slices.Compact(sizes)
+	resolved["neighbours.sizes"] = strings.ReplaceAll(fmt.Sprint(sizes), " ", ", ")
 	resolved["n"], resolved["neighbours.count"] = strconv.Itoa(n), strconv.Itoa(neighbours)
-	resolved["sizes"], resolved["smallest_size"] = strconv.Itoa(len(slices.Compact(sizes))), strconv.Itoa(sizes[0])
+	resolved["sizes"], resolved["smallest_size"] = strconv.Itoa(len(sizes)), strconv.Itoa(sizes[0])
 }
 
 func addQuantity(resolved map[string]string, key string, q analyze.Quantity) {

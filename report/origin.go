@@ -1,0 +1,91 @@
+package report
+
+import (
+	"cmp"
+	"strings"
+
+	"ballast/report/internal/page"
+	"ballast/report/internal/typeset"
+)
+
+// Origin is what a run was made from. It must hold no clock time, host or
+// absolute path, or a rerun would not give the same report.
+type Origin struct {
+	Inputs   []Input   `json:"inputs"`
+	Settings []Setting `json:"settings"`
+	// Kernel names the vector arithmetic of training, if the problem has any.
+	Kernel string `json:"kernel,omitempty"`
+	// Algorithms gives the version of each stage's code, as in "ingest 3".
+	Algorithms []string `json:"algorithms"`
+}
+
+// Input is a file that the run read.
+type Input struct {
+	// Key is the setting that names it.
+	Key string `json:"key"`
+	// Name is that of a log within the folder of all logs. Other files have none.
+	Name string `json:"name,omitempty"`
+	// SHA256 is in hexadecimal. Where there is none, Note says why.
+	SHA256 string `json:"sha256,omitempty"`
+	Note   string `json:"note,omitempty"`
+}
+
+// Setting is a key of the configuration, with its values as YAML.
+type Setting struct {
+	Key   string `json:"key"`
+	Given string `json:"given"`
+	// Used is Given with any automatic choice made, or empty if it played no part.
+	Used    string `json:"used"`
+	Default bool   `json:"default"`
+}
+
+func (o *Origin) section() section {
+	s := section{
+		heading: "Repeating this run",
+		paragraphs: []string{"The same inputs, settings, algorithms and kernel give the same results and this same report, byte for byte, " +
+			"on any number of cores. Gates judge the results and do not change them, so they are not listed."},
+		notes: []labelled{
+			{"With the run’s folder", "*{ballast run --config FOLDER/config.yaml --out NEW}"},
+			{"Without it", "*{ballast run LOG... --out NEW}, with *{--set KEY=VALUE} for each other input, and for each setting in bold below, " +
+				"as it was given. Check the files with sha256sum."},
+			{"Algorithms", typeset.Label(strings.Join(o.Algorithms, ", "))},
+		},
+		tables: []page.Table{o.inputsTable(), o.settingsTable()},
+	}
+	if o.Kernel != "" {
+		s.notes = append(s.notes, labelled{"Vector kernel", typeset.Label(o.Kernel) + ". A processor that needs another kernel rounds differently."})
+	}
+	return s
+}
+
+func (o *Origin) inputsTable() page.Table {
+	group := page.RowGroup{Title: "*{Inputs}   Logs are in the order in which they were read."}
+	for _, input := range o.Inputs {
+		group.Rows = append(group.Rows, page.Row{Cells: []string{
+			typeset.Label(cmp.Or(input.Name, input.Key)), cmp.Or(input.SHA256, typeset.Prose(input.Note)),
+		}})
+	}
+	return page.Table{Groups: []page.RowGroup{group}, Columns: []page.Column{{Title: "Log or setting", Share: 0.35}, {Title: "SHA-256", Share: 0.65}}}
+}
+
+// settingsTable has two settings in a row, since most values are short.
+func (o *Origin) settingsTable() page.Table {
+	group := page.RowGroup{Title: "*{Settings}   Those in bold are not the default. A dash marks one that played no part."}
+	group.Rows = make([]page.Row, (len(o.Settings)+1)/2)
+	for i, s := range o.Settings {
+		key, given, used := typeset.Label(s.Key), "", "–"
+		if s.Given != "" {
+			given = typeset.Label(s.Given)
+		}
+		if s.Used != "" {
+			used = typeset.Label(s.Used)
+		}
+		if !s.Default {
+			key, given = "*{"+key+"}", "*{"+given+"}"
+		}
+		row := &group.Rows[i%len(group.Rows)]
+		row.Cells = append(row.Cells, key, given, used)
+	}
+	half := []page.Column{{Title: "Setting", Share: 0.215, Muted: true}, {Title: "Given", Share: 0.125}, {Title: "Used", Share: 0.16}}
+	return page.Table{Groups: []page.RowGroup{group}, Columns: append(half, half...)}
+}
