@@ -65,7 +65,7 @@ func dependence(l *lab, d *drawing) error {
 	}}
 	d.facts = []string{fmt.Sprintf("n * gap in episodes of %d: true %.3g, estimated by episodes %.3g, by rows %.3g",
 		longest, *truth.y[last].Value, *byEpisode.y[last].Value, *byRow.y[last].Value)}
-	d.Caption = fmt.Sprintf("Dependent against independent data, for the exact saddle point with $Q$ linear in 5 features, on %s whose state stays put with probability %g. "+
+	d.Caption = fmt.Sprintf("Dependent against independent data, for the exact saddle point with $Q$ linear in 5 features, on %s in which a move is skipped with probability %g. "+
 		"Episodes start in the stationary distribution, so only the dependence between rows differs. "+
 		"(a) The true gap, over %d logs a point, has slope %s, on independent rows, and %s, on episodes. "+
 		"(b) $n$ times the gap is %s on independent rows and %s in episodes of %d steps. There the estimate from a single log averages %s with episodes as its units, "+

@@ -132,7 +132,8 @@ func along(x []float64, paths [][]float64, least float64) series {
 			s.slope, s.fitted = without, nil
 			return s
 		}
-		squares += math.Pow(*without.Value-*s.slope.Value, 2)
+		shift := *without.Value - *s.slope.Value
+		squares += shift * shift
 	}
 	margin := distuv.StudentsT{Sigma: 1, Nu: count - 1}.Quantile(0.975) * math.Sqrt(squares*(count-1)/count)
 	s.slope = analyze.Estimated(*s.slope.Value, *s.slope.Value-margin, *s.slope.Value+margin, "The slope on log axes, with a jackknife over runs.")
