@@ -237,7 +237,7 @@ func TestValueCalibration(t *testing.T) {
 			"Doubly robust covers: logged propensities | Estimated | Null | `behaviour_value` covers |", strings.Repeat("|---", 9) + "|",
 	}
 	for _, s := range settings {
-		if !s.sgda && !s.linear && (full || s.episodes != 400 && !(testing.Short() && s.change != nil)) {
+		if !s.sgda && !s.linear && (full || s.episodes != 400 && (!testing.Short() || s.change == nil)) {
 			table = append(table, valueRows(t, s.name, s.valueTrials(t, logs, false), false)...)
 		}
 	}

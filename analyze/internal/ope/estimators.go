@@ -183,7 +183,8 @@ func (f *Fit) complete(ctx context.Context, e *Estimate, weights []float64, refi
 	// A pair that one episode alone visits shows no noise. It is given that of the
 	// other pairs or, with too few of them, the most that a return can have.
 	if noise /= repeated; repeated < 30 {
-		noise = math.Pow((f.returns.High-f.returns.Low)/2, 2)
+		width := f.returns.High - f.returns.Low
+		noise = width * width / 4
 	}
 	e.loneVariance, e.Effective, e.Telling = noise*loneWeights, episodes.size(), telling.size()
 	return nil

@@ -67,7 +67,7 @@ func softDefinition(stage Stage) definition {
 			sources: (*Run).featureSources, build: (*Run).buildTrain, summary: (*Run).trainSummary,
 		},
 		Analyze: {
-			algorithm: 1, settings: []string{"problem", "analyze"},
+			algorithm: 2, settings: []string{"problem", "analyze"},
 			reads:   []string{transitions, "ingest/" + ingest.SummaryFile, "ingest/" + ingest.SourcesFile, "neighbours", "train"},
 			sources: (*Run).analyzeSources, build: (*Run).buildAnalyze, summary: (*Run).analyzeSummary,
 		},
