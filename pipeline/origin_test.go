@@ -31,7 +31,8 @@ func TestReportSaysHowToRepeatTheRun(t *testing.T) {
 	d.run(0, "run log.csv --out out --set train.features=phi.json --truth random"+quick)
 	log := "log.csv" + d.sha256("log.csv")
 	d.wantInReport(true, log, "train.features"+d.sha256("phi.json"), "truth built-in random", "Vector kernel",
-		"train.model auto linear", "train.steps 300 300", "columns.reward reward", "train.hidden [32, 32] –", "analyze.discount auto 0.9")
+		"train.model auto linear", "train.steps 300 300", "columns.reward reward", "train.hidden [32, 32] –", "analyze.discount auto 0.9",
+		"analyze.reward_range [] that of truth")
 	d.wantInReport(false, d.dir, "saddle.weight")
 	d.run(0, "run --config out/config.yaml --out again")
 	d.wantSame("the report's own command", d.results("again"), d.results("out"))

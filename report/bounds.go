@@ -153,7 +153,8 @@ func (r run) boundsSection() section {
 			"along this run, where the theorems need the worst case, so unlike a certificate they guarantee nothing. They concern the "+
 			"average over logs like this one, whereas a true value belongs to this log alone, and its gap can be negative.",
 			when(r.Training.Projected, "Because ζ is not a table, they concern the projected risk: the part of the error that ζ can see.")),
-			sentences(quoted, r.unitCaveat(), when(reasons != "", "Some could not be evaluated. "+reasons))}
+			sentences(quoted, r.unitCaveat(), when(reasons != "", "Some could not be evaluated. "+reasons),
+				when(r.Convergence.Status != analyze.Converged, "*{"+r.verdict().headline+".}"))}
 	}
 	if ladder := r.ladder(); len(ladder.Groups) > 0 {
 		s.figures = [][]page.Figure{{{Name: "bounds", Chart: ladder,

@@ -65,8 +65,9 @@ func (r run) certificatesSection() section {
 
 func (r run) weakestPairsTable() page.Table {
 	group := page.RowGroup{Title: "*{The pairs that widen the certificates most}, the worst first"}
+	state, action := cellLabels(r.Coverage.States), cellLabels(r.Coverage.Actions)
 	for _, p := range r.WeakestPairs {
-		group.Rows = append(group.Rows, page.Row{Cells: []string{typeset.Label(clipped(p.State)), typeset.Label(clipped(p.Action)),
+		group.Rows = append(group.Rows, page.Row{Cells: []string{state(p.State), action(p.Action),
 			typeset.Count(p.Count), typeset.Number(p.Low) + " to " + typeset.Number(p.High)}})
 	}
 	return page.Table{Whole: true, Groups: []page.RowGroup{group}, Columns: []page.Column{

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -102,6 +103,16 @@ func clipped(label string) string {
 		return string(runes[:end]) + "…" + string(runes[len(runes)-end:])
 	}
 	return label
+}
+
+// cellLabels returns what gives the markup of any of the labels for a table's
+// cell, in which long ones keep the part that tells them apart.
+func cellLabels(all []string) func(label string) string {
+	shown := make(map[string]string, len(all))
+	for i, distinct := range toldApart(all) {
+		shown[all[i]] = distinct
+	}
+	return func(label string) string { return typeset.Label(clipped(cmp.Or(shown[label], label))) }
 }
 
 func sum(counts []int) int {

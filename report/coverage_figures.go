@@ -40,7 +40,7 @@ func (r run) pairsFigure() page.Figure {
 	states := indices(len(c.States))
 	pairAt := func(column, row int) int { return states[column]*actions + row }
 	heatMap := chart.HeatMap{
-		ColumnTitle: "State", RowTitle: "Action", Columns: labels(c.States), Rows: labels(c.Actions),
+		ColumnTitle: "State", RowTitle: "Action", Columns: labels(toldApart(c.States)), Rows: labels(toldApart(c.Actions)),
 		Classes: append([]chart.Class{
 			unseenClass: {Label: "Never seen" + when(unseenMasked > 0 && unseenMasked == c.UnseenPairs, " (masked)"), Color: canvas.Paper},
 			maskedClass: {Label: "Seen, but masked", Color: chart.Highlight},

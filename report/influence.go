@@ -17,7 +17,7 @@ func (r run) influenceSection() section {
 		s.figures = [][]page.Figure{{r.influenceFigure()}}
 	}
 	if len(r.Influence.Rows) > 0 {
-		s.tables = append(s.tables, influentialRows(r.Influence.Rows))
+		s.tables = append(s.tables, r.influentialRows())
 	}
 	if len(r.Influence.Episodes) > 0 {
 		s.tables = append(s.tables, r.influentialEpisodes())
@@ -69,17 +69,20 @@ func (r run) influenceFigure() page.Figure {
 		"beyond the range checked here."}
 }
 
-func influentialRows(rows []analyze.Influential) page.Table {
+func (r run) influentialRows() page.Table {
+	state, action := cellLabels(r.Coverage.States), cellLabels(r.Coverage.Actions)
+	if r.continuous() {
+		state = func(string) string { return "–" }
+	}
 	columns := []page.Column{
-		{Title: "Episode", Share: 0.14},
+		{Title: "Episode", Share: 0.11},
 		{Title: "Step", Share: 0.07},
-		{Title: "State", Share: 0.14},
-		{Title: "Action", Share: 0.15},
+		{Title: "State", Share: 0.16},
+		{Title: "Action", Share: 0.16},
 		{Title: "Reward", Share: 0.11, Align: typeset.Right},
 	}
-	return influenceTable("The most influential rows", "Row", columns, rows, func(row analyze.Influential) []string {
-		return []string{typeset.Label(clipped(row.Episode)), typeset.Count(row.Step), cmp.Or(typeset.Label(clipped(row.State)), "–"),
-			typeset.Label(clipped(row.Action)), typeset.Number(row.Reward)}
+	return influenceTable("The most influential rows", "Row", columns, r.Influence.Rows, func(row analyze.Influential) []string {
+		return []string{typeset.Label(clipped(row.Episode)), typeset.Count(row.Step), state(row.State), action(row.Action), typeset.Number(row.Reward)}
 	})
 }
 

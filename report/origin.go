@@ -86,6 +86,9 @@ func (o *Origin) settingsTable() page.Table {
 		row := &group.Rows[i%len(group.Rows)]
 		row.Cells = append(row.Cells, key, given, used)
 	}
-	half := []page.Column{{Title: "Setting", Share: 0.215, Muted: true}, {Title: "Given", Share: 0.125}, {Title: "Used", Share: 0.16}}
-	return page.Table{Groups: []page.RowGroup{group}, Columns: append(half, half...)}
+	return page.Table{Whole: true, Groups: []page.RowGroup{group}, Columns: []page.Column{
+		{Title: "Setting", Share: 0.205, Muted: true}, {Title: "Given", Share: 0.125}, {Title: "Used", Share: 0.13},
+		// The later settings are those that resolve to numbers of 17 digits.
+		{Title: "Setting", Share: 0.21, Muted: true}, {Title: "Given", Share: 0.125}, {Title: "Used", Share: 0.205},
+	}}
 }

@@ -41,21 +41,21 @@ type section struct {
 // labelled is text with a label in the margin.
 type labelled struct{ label, text string }
 
-// sections are the parts of the report after its first page, in order.
+// sections are the parts of the report after its first page, in order: what to
+// act on, how far to trust it, the theory, and what is for look-up.
 var sections = []func(run) section{
 	run.valueSection,
 	run.policySection,
+	run.coverageSection,
 	run.convergenceSection,
 	run.errorSection,
 	run.certificatesSection,
-	run.boundsSection,
 	run.stabilitySection,
 	run.influenceSection,
-	run.coverageSection,
+	run.boundsSection,
 	run.paperSection,
-	run.quantitiesSection,
-	run.settingsSection,
 	run.termsSection,
+	run.quantitiesSection,
 }
 
 // Run writes report.pdf into the existing folder dir, and each figure as
@@ -74,7 +74,7 @@ func Run(ctx context.Context, results *analyze.Results, o Options, dir string) e
 	for _, build := range sections {
 		built = append(built, build(r))
 	}
-	return render(ctx, r.firstPage(), built, o, dir)
+	return render(ctx, r.firstPage(), append(built, r.dataSection(o.Origin == nil)), o, dir)
 }
 
 func render(ctx context.Context, first firstPage, sections []section, o Options, dir string) error {
@@ -117,7 +117,7 @@ func (s section) addTo(document *page.Document) {
 	for _, paragraph := range s.paragraphs {
 		document.Paragraph(paragraph)
 	}
-	for _, note := range s.notes {
+	for _, note := range merged(s.notes) {
 		document.Note(note.label, note.text)
 	}
 	for _, row := range s.figures {
@@ -126,6 +126,18 @@ func (s section) addTo(document *page.Document) {
 	for _, table := range s.tables {
 		document.Table(table)
 	}
+}
+
+// merged joins neighbouring notes that give the same reason for a missing value.
+func merged(notes []labelled) (shown []labelled) {
+	for _, note := range notes {
+		if last := len(shown) - 1; last >= 0 && shown[last].text == note.text && strings.Contains(note.text, notAvailable) {
+			shown[last].label += "; " + note.label
+			continue
+		}
+		shown = append(shown, note)
+	}
+	return shown
 }
 
 // runAll does the jobs on all cores. Each writes files of its own, so their

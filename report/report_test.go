@@ -177,13 +177,13 @@ func TestReportSaysWhatHappened(t *testing.T) {
 }
 
 func TestStabilityNeverAppearsWithoutTheVerdict(t *testing.T) {
-	shown := 0
+	shown, inContents := 0, regexp.MustCompile(`\dStability\d+Therecords`)
 	for name, content := range write(t, variation("unconverged"), DefaultOptions()) {
 		if filepath.Ext(name) != ".pdf" {
 			continue
 		}
 		for _, text := range pageTexts(t, content) {
-			if strings.Contains(strings.ToLower(text), "stability") {
+			if strings.Contains(strings.ToLower(inContents.ReplaceAllString(text, "")), "stability") {
 				shown++
 				expect(t, "a page of "+name, text, true, "Training did not converge")
 			}

@@ -50,14 +50,14 @@ func RunSaddle(ctx context.Context, results *esp.Results, o Options, dir string)
 	r := saddleRun{results, results.Quantities}
 	part := saddleParts[r.Problem](r)
 	first := firstPage{
-		overview: sentences(part.overview, "Ranges in parentheses are 95% intervals. Terms are explained at the end."),
+		overview: sentences(part.overview, howToRead),
 		color:    chart.Blue, headline: part.headline, meaning: typeset.Prose(r.Verdict),
 		findings: append(part.findings, r.stabilityFinding(), r.boundsFinding()), warnings: r.Warnings,
 	}
 	if !r.Solved {
 		first.color, first.headline = chart.Red, "The solver stopped short of a solution"
 	}
-	sections := append(part.sections, r.stabilitySection(), r.generalizationSection(), r.table(r.topics(part)), r.settingsSection(part), r.termsSection(part))
+	sections := append(part.sections, r.stabilitySection(), r.generalizationSection(), r.termsSection(part), r.table(r.topics(part)), r.dataSection(part))
 	return render(ctx, first, sections, o, dir)
 }
 
@@ -88,10 +88,10 @@ func (saddleRun) topics(part saddlePart) []topic {
 	}
 }
 
-func (r saddleRun) settingsSection(part saddlePart) section {
+func (r saddleRun) dataSection(part saddlePart) section {
 	d := r.Data
 	return section{
-		heading: "Data and settings",
+		heading: dataHeading,
 		paragraphs: []string{fmt.Sprintf("A sample is %s. The regularised solution uses %s, or %s of the log’s rows. The plug-in solution uses every sample and the rows left over.",
 			part.sample, counted(r.N, "sample"), shareOf(r.N*d.Cells, d.Transitions))},
 		tables: []page.Table{settingsTable(page.RowGroup{Rows: inThrees([]setting{
@@ -114,6 +114,7 @@ func (saddleRun) termsSection(part saddlePart) section {
 		{"Duality gap", "How much the two sides together could gain by changing their choices. It is 0 at a saddle point."},
 		{"Plug-in", "The solution that takes the log’s averages for the truth. It uses all the data, and the paper’s theorems do not cover it."},
 		{"Regularised", "The paper’s solution. A small penalty, with weights α_{x} and α_{y}, keeps it from leaning on any one sample."},
+		{"Neighbour", "The training data with one sample replaced, to see how far that moves the solution."},
 		{"SGM, WGM", "The strong generalization measure is the true duality gap, averaged over datasets. The weak one averages before each side picks its best reply, and is never larger."},
 		{"$d$^{2}", "The squared distance from the true saddle point, averaged over datasets."},
 		{"The paper", saddlePaperTitle + "."},

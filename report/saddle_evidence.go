@@ -13,8 +13,8 @@ func (r saddleRun) stabilityFinding() page.Finding {
 	f := page.Finding{Question: "How stable is it?", Answer: notAvailable, Text: r.whyMissing("stability")}
 	if r.has("stability_unweighted") {
 		f.Answer, f.Qualifier = r.number("stability_unweighted"), "change in the solution"
-		f.Text = "Replacing one of the " + counted(r.N, "sample") + " moves the regularised solution by " + r.estimate("stability_unweighted") +
-			" on average, in the solver’s scaled units. " + r.lemmaCheck()
+		f.Text = "Replacing one of the " + counted(r.N, "sample") + " moves the regularised solution (the paper’s, which a small penalty steadies) by " +
+			r.estimate("stability_unweighted") + " on average, in the solver’s scaled units."
 	}
 	return f
 }
@@ -25,7 +25,7 @@ func (r saddleRun) lemmaCheck() string {
 }
 
 func (r saddleRun) boundsFinding() page.Finding {
-	f := page.Finding{Question: "What do the bounds say?", Answer: notAvailable, Text: r.reasons("wgm_bound")}
+	f := page.Finding{Question: "And the paper’s bounds?", Answer: notAvailable, Text: r.reasons("wgm_bound")}
 	if !r.has("wgm_bound") {
 		return f
 	}
@@ -43,7 +43,7 @@ func (r saddleRun) boundsFinding() page.Finding {
 		f.Answer, f.Qualifier = "Nothing useful", "at this size"
 		f.Text = "The best bound on the mean duality gap is " + r.ceiling(best) + ", which exceeds " + typeset.Prose(r.BoundsExceed) + ". It *{says nothing} of the solution, good or bad."
 	}
-	f.Text = sentences(f.Text, when(r.has("true_wgm") && r.has("true_sgm"),
+	f.Text = sentences("The duality gap says how far a solution is from the true one; 0 is best.", f.Text, when(r.has("true_wgm") && r.has("true_sgm"),
 		"In the known model the gap measures "+r.number("true_wgm")+" in the weak sense, and "+r.number("true_sgm")+" in the strong."))
 	return f
 }
@@ -127,6 +127,7 @@ func positiveRange(values []float64) (ends []float64) {
 }
 
 func (r saddleRun) generalizationSection() section {
+	const measures = "WGM and SGM are the weak and the strong measure of the true duality gap, and $d$ is the distance from the true solution. "
 	s := section{heading: "Generalization", notes: []labelled{r.statement("Bound on WGM", "wgm_bound")}}
 	for _, e := range []entry{
 		{"sgm_bound", "Bound on SGM"}, {"sgm_bound_sharp", "Sharpened"},
@@ -137,10 +138,10 @@ func (r saddleRun) generalizationSection() section {
 		}
 	}
 	if len(r.Study) == 0 {
-		s.paragraphs = []string{"The theorems bound means over datasets, which one log cannot measure. Set truth to a known model to have them measured here."}
+		s.paragraphs = []string{measures + "The theorems bound means over datasets, which one log cannot measure. Set truth to a known model to have them measured here."}
 		return s
 	}
-	s.paragraphs = []string{"The theorems bound means over datasets. The model is known, so fresh datasets were drawn from it at each size, solved, and judged against it."}
+	s.paragraphs = []string{measures + "The theorems bound means over datasets. The model is known, so fresh datasets were drawn from it at each size, solved, and judged against it."}
 	s.figures = [][]page.Figure{{
 		{Name: "generalization", Chart: gapCurves(r.Study), Caption: sentences("*{The true duality gap against the amount of data}, with 95% intervals.",
 			when(r.has("sgm_slope"), "SGM has slope "+r.estimate("sgm_slope")+"."))},

@@ -8,18 +8,23 @@ import (
 	"ballast/report/internal/typeset"
 )
 
+const dataHeading = "The run in numbers"
+
 // setting is a name and its value.
 type setting [2]string
 
-func (r run) settingsSection() section {
-	return section{
-		heading:    "Data and settings",
-		paragraphs: []string{"These are the values that the run used, automatic choices included."},
-		tables: []page.Table{settingsTable(
-			page.RowGroup{Title: "*{Data}", Rows: inThrees(r.dataSettings())},
-			page.RowGroup{Title: "*{Training}", Rows: inThrees(r.trainingSettings())},
-		)},
+// dataSection lists the training settings only for a report without an [Origin],
+// which has them all.
+func (r run) dataSection(withSettings bool) section {
+	sizes := append(r.dataSettings(), setting{"Parameters of $Q$", typeset.Count(r.Training.Parameters)})
+	if r.Training.Schedule != "" {
+		sizes = append(sizes, setting{"Passes over the data", typeset.Number(r.Training.Passes)})
 	}
+	groups := []page.RowGroup{{Rows: inThrees(sizes)}}
+	if withSettings {
+		groups = append(groups, page.RowGroup{Title: "*{Training}, with automatic choices made", Rows: inThrees(r.trainingSettings())})
+	}
+	return section{heading: dataHeading, tables: []page.Table{settingsTable(groups...)}}
 }
 
 func settingsTable(groups ...page.RowGroup) page.Table {
@@ -69,7 +74,6 @@ func (r run) trainingSettings() []setting {
 		{"Problem", typeset.Prose(r.Problem)},
 		{"Model of $Q$", typeset.Prose(t.Model)},
 		{"Model of ζ", typeset.Prose(t.DualModel)},
-		{"Parameters of $Q$", typeset.Count(t.Parameters)},
 		{"Loss", typeset.Prose(t.Loss)},
 		{"Solver", typeset.Prose(t.Solver)},
 		// In full: a discount of 0.9999 must not read as 1.
@@ -93,7 +97,6 @@ func (r run) trainingSettings() []setting {
 		setting{"Sampling", typeset.Prose(t.Sampling)},
 		setting{"Batch", typeset.Count(t.Batch)},
 		setting{"Steps, $T$", typeset.Count(t.Steps)},
-		setting{"Passes", typeset.Number(t.Passes)},
 		setting{"Step constant $c$_{1}", typeset.Rounded(t.C1, 6)},
 		setting{"Step constant $c$_{2}", typeset.Rounded(t.C2, 6)},
 		setting{"Dual ratio", typeset.Rounded(t.DualRatio, 6)},

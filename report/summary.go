@@ -9,6 +9,8 @@ import (
 	"ballast/report/internal/typeset"
 )
 
+const howToRead = "Ranges in parentheses are 95% intervals. See “Terms” for the words."
+
 // firstPage holds a verdict, the questions that a reader has, and the warnings.
 type firstPage struct {
 	overview          string
@@ -37,7 +39,7 @@ func (r run) firstPage() firstPage {
 	if r.valued() {
 		findings = append(findings, r.valueFinding())
 	}
-	findings = append(findings, r.diagnosisFinding(), r.errorFinding(), r.certificatesFinding(), r.stabilityFinding(), r.coverageFinding())
+	findings = append(findings, r.coverageFinding(), r.errorFinding(), r.diagnosisFinding(), r.certificatesFinding(), r.stabilityFinding())
 	v := r.verdict()
 	return firstPage{
 		overview: r.overview(), color: v.color, headline: v.headline, meaning: sentences(typeset.Prose(r.Convergence.Reason), v.meaning),
@@ -50,7 +52,7 @@ func (r run) overview() string {
 	if r.continuous() {
 		states = "continuous states of " + counted(r.Data.Features, "feature")
 	}
-	return fmt.Sprintf("A policy learned from a log of %s in %s, with %s and %s. Training used %s of the transitions. "+
-		"Ranges in parentheses are 95%% intervals. Terms are explained at the end.", counted(r.Data.Transitions, "transition"),
-		counted(r.Data.Episodes, "episode"), states, counted(r.Data.Actions, "action"), typeset.Count(r.N))
+	return fmt.Sprintf("A policy learned from a log of %s (logged steps) in %s, with %s and %s. Training used %s of the transitions. ",
+		counted(r.Data.Transitions, "transition"),
+		counted(r.Data.Episodes, "episode"), states, counted(r.Data.Actions, "action"), typeset.Count(r.N)) + howToRead
 }

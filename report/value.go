@@ -28,7 +28,7 @@ func (r run) rival() (words, name string) {
 func (r run) comparison() (answer, sentence string) {
 	rival, _ := r.rival()
 	low, high, known := r.interval("policy_improvement")
-	difference := ": the difference in return is " + r.estimate("policy_improvement") + "."
+	difference := ": the difference in return (total discounted reward) is " + r.estimate("policy_improvement") + "."
 	switch {
 	case !known:
 		return "Not known", sentences("*{The log cannot show whether the learned policy beats "+rival+".}", r.whyMissing("policy_improvement"))

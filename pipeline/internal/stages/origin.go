@@ -80,6 +80,9 @@ func (r *Run) shownSettings() (settings []report.Setting, _ error) {
 	inferred := r.Config.Clone()
 	inferred.Ingest.Columns, inferred.Ingest.States = summary.Columns, summary.States
 	maps.Copy(used, inferred.Settings("seed", "columns", "ingest", "report"))
+	if len(r.Config.Analyze.RewardRange) == 0 && r.Config.Analyze.Truth != "" && r.Config.Problem == config.SoftBRM {
+		used["analyze.reward_range"] = "that of truth"
+	}
 	var read []string
 	for stage := range count {
 		read = append(read, r.definition(stage).settings...)

@@ -57,6 +57,10 @@ func (d *Document) Table(t Table) {
 	for _, group := range t.Groups {
 		title := groupTitle(group.Title)
 		title.headers = headers
+		if group.Title == "" {
+			title = space(0)
+			title.keep = true
+		}
 		d.add(title)
 		for _, row := range group.Rows {
 			for _, b := range t.row(row) {
