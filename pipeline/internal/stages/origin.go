@@ -172,7 +172,7 @@ func sha256Of(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }() // only read
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
 	return fmt.Sprintf("%x", hash.Sum(nil)), err
