@@ -80,16 +80,16 @@ func writeDraft(root, name string, content []byte) (path string, err error) {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
 		return path, nil
 	}
-	if err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666), flush(path)); err != nil {
+	if err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666), Flush(path)); err != nil {
 		_ = os.Remove(path)
 	}
 	return path, err
 }
 
-// flush waits until a file is on the disk, so that a power cut cannot empty it
+// Flush waits until a file is on the disk, so that a power cut cannot empty it
 // once it has replaced a good one. A large one would make every run wait; its
 // checksum shows the damage, and it is built again.
-func flush(path string) error {
+func Flush(path string) error {
 	const large = 32 << 20
 	if info, err := os.Stat(path); err != nil || info.Size() > large {
 		return err

@@ -109,7 +109,7 @@ func (j Journal) replay(root string) (setAside []string, err error) {
 	}
 	for _, entry := range j.Stages {
 		s := Store{root, entry.Stage}
-		kept, err := s.moveIn(filepath.Join(s.workDir(), entry.Work, filesFolder))
+		kept, err := s.moveIn(filepath.Join(s.WorkDir(), entry.Work, filesFolder))
 		if setAside = append(setAside, kept...); err != nil {
 			return setAside, fmt.Errorf("publishing %s: %w", entry.Stage, err)
 		}

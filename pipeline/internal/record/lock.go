@@ -49,7 +49,7 @@ func FolderLock(root string) *Lock {
 
 // ShareLock returns the lock on one share of the stage's work.
 func (s Store) ShareLock(share string) *Lock {
-	path := filepath.Join(s.workDir(), sharesFolder, share)
+	path := filepath.Join(s.WorkDir(), sharesFolder, share)
 	return newLock(fmt.Sprintf("shard %s of %s", share, s.Root), path+lockSuffix, path+holderSuffix)
 }
 
@@ -103,7 +103,7 @@ func RemoveIfUnused(root string) {
 
 // SharesInUse returns an error if a process is at work on a share of the stage.
 func (s Store) SharesInUse(ctx context.Context) error {
-	entries, _ := os.ReadDir(filepath.Join(s.workDir(), sharesFolder))
+	entries, _ := os.ReadDir(filepath.Join(s.WorkDir(), sharesFolder))
 	for _, entry := range entries {
 		// Only a share with a note can be in use; a dead holder leaves one too.
 		if share, noted := strings.CutSuffix(entry.Name(), holderSuffix); noted {

@@ -25,7 +25,15 @@ type Store struct{ Root, Stage string }
 // Dir returns the folder of the published files.
 func (s Store) Dir() string { return filepath.Join(s.Root, s.Stage) }
 
-func (s Store) workDir() string { return filepath.Join(s.Root, workFolder, s.Stage) }
+// Manifest returns the manifest of what is published, without checking the
+// files, or nil if it cannot be read.
+func (s Store) Manifest() *Manifest {
+	manifest, _ := readManifest(s.Dir())
+	return manifest
+}
+
+// WorkDir returns the folder in which the store's files are drafted.
+func (s Store) WorkDir() string { return filepath.Join(s.Root, workFolder, s.Stage) }
 
 // HasManifest reports whether the stage was ever published, whatever its state.
 func (s Store) HasManifest() bool {
@@ -65,20 +73,20 @@ func (s Store) Published(ctx context.Context, recipe Recipe) (*Output, Reasons, 
 // Unpublished returns the output of an earlier run that finished this recipe
 // but stopped before publishing it, or nil.
 func (s Store) Unpublished(ctx context.Context, recipe Recipe) (*Output, error) {
-	output, _, err := check(ctx, filepath.Join(s.workDir(), recipe.ID(), filesFolder), recipe)
+	output, _, err := check(ctx, filepath.Join(s.WorkDir(), recipe.ID(), filesFolder), recipe)
 	return output, err
 }
 
 // Scratch returns the folder, which it makes if need be, for a recipe's
 // checkpoints and shards. It lasts until the stage is published or built anew.
 func (s Store) Scratch(recipe Recipe) (string, error) {
-	dir := filepath.Join(s.workDir(), recipe.ID(), scratchFolder)
+	dir := filepath.Join(s.WorkDir(), recipe.ID(), scratchFolder)
 	return dir, os.MkdirAll(dir, 0o777)
 }
 
 // HasScratch reports whether work on a recipe is under way.
 func (s Store) HasScratch(recipe Recipe) bool {
-	return isFolder(filepath.Join(s.workDir(), recipe.ID(), scratchFolder))
+	return isFolder(filepath.Join(s.WorkDir(), recipe.ID(), scratchFolder))
 }
 
 // Build has fill write the stage's files into an empty work folder, and seals
@@ -86,12 +94,12 @@ func (s Store) HasScratch(recipe Recipe) bool {
 // recipe's scratch folder. fill returns the inputs that changed while it read
 // them, which leave the output stale.
 func (s Store) Build(ctx context.Context, recipe Recipe, fill func(dir string) (changed []string, err error)) (*Output, error) {
-	work, started := filepath.Join(s.workDir(), recipe.ID()), time.Now()
+	work, started := filepath.Join(s.WorkDir(), recipe.ID()), time.Now()
 	output := &Output{Dir: filepath.Join(work, filesFolder)}
-	others, _ := os.ReadDir(s.workDir())
+	others, _ := os.ReadDir(s.WorkDir())
 	for _, other := range others {
 		if other.Name() != recipe.ID() && other.Name() != sharesFolder {
-			_ = os.RemoveAll(filepath.Join(s.workDir(), other.Name())) // it costs only space
+			_ = os.RemoveAll(filepath.Join(s.WorkDir(), other.Name())) // it costs only space
 		}
 	}
 	var changed []string
@@ -109,7 +117,7 @@ func (s Store) Build(ctx context.Context, recipe Recipe, fill func(dir string) (
 	}
 	if err != nil {
 		_ = os.RemoveAll(output.Dir) // the disk may be full
-		for _, dir := range []string{filepath.Join(work, scratchFolder), work, s.workDir(), filepath.Dir(s.workDir())} {
+		for _, dir := range []string{filepath.Join(work, scratchFolder), work, s.WorkDir(), filepath.Dir(s.WorkDir())} {
 			_ = os.Remove(dir) // only if empty
 		}
 		return nil, err
@@ -140,7 +148,7 @@ func (o *Output) seal(ctx context.Context, started time.Time) error {
 	manifest := filepath.Join(o.Dir, manifestFile)
 	err = store.WriteJSON(manifest, o.Manifest)
 	for _, path := range append(paths, manifest) {
-		err = cmp.Or(err, flush(path))
+		err = cmp.Or(err, Flush(path))
 	}
 	return err
 }
@@ -148,6 +156,6 @@ func (o *Output) seal(ctx context.Context, started time.Time) error {
 // Discard clears the stage's work folder. What it cannot remove does no harm,
 // since work is checked before it is used.
 func (s Store) Discard() {
-	_ = os.RemoveAll(s.workDir())
+	_ = os.RemoveAll(s.WorkDir())
 	_ = os.Remove(filepath.Join(s.Root, workFolder)) // only if empty
 }
