@@ -119,6 +119,13 @@ func TestShardsInAnyOrderOrAtOnceGiveTheSameBytes(t *testing.T) {
 	d.wantSame("after killed shards", d.results("prepared"), d.results("whole"))
 }
 
+// staged leaves out the accepted policy, which is published after the stages and so may lag them.
+func staged(files map[string]string) map[string]string {
+	files = maps.Clone(files)
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasPrefix(name, "accepted/") })
+	return files
+}
+
 // The folder holds last night's results, and tonight's run has a longer log.
 func TestAKilledRunLosesNothing(t *testing.T) {
 	d := newDesk(t)
@@ -155,8 +162,12 @@ func TestAKilledRunLosesNothing(t *testing.T) {
 		}
 		run.stop(os.Kill)
 		_, err := os.Stat(d.path("out/.work/journal.json"))
-		if got := d.published("out"); err != nil && !maps.Equal(got, before) && !maps.Equal(got, want) {
+		got := d.published("out")
+		if err != nil && !maps.Equal(got, before) && !maps.Equal(staged(got), staged(want)) {
 			t.Errorf("kill %d left results that are neither last night's nor tonight's", kill)
+		}
+		if accepted := "accepted/policy.json"; got[accepted] != before[accepted] && got[accepted] != want[accepted] {
+			t.Errorf("kill %d left an accepted policy that is neither last night's nor tonight's", kill)
 		}
 		next := d.run(0, tonight+"out")
 		d.wantSame(fmt.Sprint("after kill ", kill), d.results("out"), want)
