@@ -166,6 +166,10 @@ func (v valuation) compare(ctx context.Context, learned worth) error {
 }
 
 func (v valuation) improve(learned, other worth, name, remark string) {
+	if len(v.Table.Actions) == 1 {
+		v.set("policy_improvement", Estimate.Missing("The log has one action, so every policy is the same."))
+		return
+	}
 	if learned.why != "" || other.why != "" {
 		why := learned.why
 		if why == "" {

@@ -185,3 +185,13 @@ func TestUnanimousEpisodesStillLeaveAnInterval(t *testing.T) {
 	}), nil)
 	wantValues(t, r, map[string]float64{"policy_value": 1})
 }
+
+func TestOneActionLeavesNothingToImprove(t *testing.T) {
+	table := logOf(300, 1, func(_ int32, random *rand.Rand) move { return move{0, -1, 1 + 0.2*random.NormFloat64()} })
+	table.Actions = table.Actions[:1]
+	r := greedyValues(t, table, nil)
+	wantValues(t, r, map[string]float64{"policy_value": 1})
+	if q := r.Quantities["policy_improvement"]; q.Value != nil || !strings.Contains(q.Note, "one action") {
+		t.Errorf("want no improvement, since there is one action; got: %s", q.Note)
+	}
+}
