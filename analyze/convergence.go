@@ -170,6 +170,8 @@ func (a *analysis) remedy(left float64) string {
 	return a.Training.MoreTraining() + "."
 }
 
+func square(x float64) float64 { return x * x }
+
 func squaredNorm(x []float64) (sum float64) {
 	for _, value := range x {
 		sum += value * value

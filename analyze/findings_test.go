@@ -123,12 +123,12 @@ func TestWeakRiskInClosedForm(t *testing.T) {
 	for _, discount := range []float64{0.3, 0.6} {
 		a := must(evaluate(t.Context(), study{table: table, training: func(o *train.Options) { o.Discount, o.Steps = discount, 1 }}.input(t), DefaultOptions()))
 		q, zeta := 4.0, -1.0
-		a.final, a.path[len(a.path)-1].phi = train.Point{W: []float64{q}, V: []float64{zeta}}, math.Pow(1+discount*q-q, 2)
+		a.final, a.path[len(a.path)-1].phi = train.Point{W: []float64{q}, V: []float64{zeta}}, square(1+discount*q-q)
 		must(0, a.weakRisk(t.Context()))
 		if got := a.results.Quantities["weak_pd_risk"].Value; (got == nil) != (discount > 0.5) {
 			t.Errorf("discount %v: %v", discount, got)
 		} else if got != nil {
-			agree(t, "weak risk", *got, math.Pow(1+discount*q-q, 2)-(2*zeta-zeta*zeta-math.Pow(discount*zeta-1, 2)/(1-2*discount)))
+			agree(t, "weak risk", *got, square(1+discount*q-q)-(2*zeta-zeta*zeta-square(discount*zeta-1)/(1-2*discount)))
 		}
 	}
 }
@@ -174,7 +174,7 @@ func TestHeldOutIntervalOfASinglePair(t *testing.T) {
 	covered := 0
 	for seed := range uint64(logs) {
 		in := study{table: bandit(500, 1, seed), training: exactly, neighbours: func(o *datasets.NeighbourOptions) { o.Count = 1 }}.input(t)
-		q, truth := must(Evaluate(t.Context(), in, DefaultOptions())).Quantities["heldout_msbe"], math.Pow(in.Training.Runs[0].Final.W[0], 2)
+		q, truth := must(Evaluate(t.Context(), in, DefaultOptions())).Quantities["heldout_msbe"], square(in.Training.Runs[0].Final.W[0])
 		if covered += one(*q.Low <= truth && truth <= *q.High); *q.High <= 0 {
 			t.Errorf("the interval ends at %v", *q.High)
 		}

@@ -134,7 +134,7 @@ func (a *analysis) heldOutByCell() {
 		if rows, _ := cell.share(); rows == 0 && cell.count > 0 {
 			loneRows, loneTotal = loneRows+cell.count, loneTotal+cell.sum*cell.sum/cell.count
 		} else if rows > 0 {
-			leastVariance += 2 * math.Pow(cell.sumSquares/used, 2) / (cell.count*cell.count - cell.countSquares)
+			leastVariance += 2 * square(cell.sumSquares/used) / (cell.count*cell.count - cell.countSquares)
 		}
 	}
 	// With few pairs, all of whose mean errors are near 0, the jackknife collapses.

@@ -51,7 +51,7 @@ func averageOver(pairs []coupledPair, measure func(i int) float64) average {
 	if len(repeatMeans) > 1 {
 		if _, between := moments.MeanAndError(repeatMeans); between > standardError {
 			// Satterthwaite's degrees of freedom, for the share that only the repeats show.
-			within := math.Pow(standardError/between, 2)
+			within := square(standardError / between)
 			m.freedom = max(1, int(1/(within*within/float64(m.freedom)+(1-within)*(1-within)/float64(len(repeatMeans)-1))))
 			standardError = between
 		}

@@ -21,7 +21,7 @@ func (p *parquetPages) values(encoding format.Encoding, body []byte) (func() []b
 	switch encoding {
 	case format.Plain:
 		return plainValues(element, body), nil
-	case format.PlainDictionary, format.RLEDictionary:
+	case format.PlainDictionary, format.RLEDictionary: //nolint:staticcheck // files of Parquet 1.0 use the deprecated one
 		indices := hybrid{data: body[1:], width: int(body[0])}
 		return func() []byte { return p.dictionary[indices.next()] }, nil
 	case format.RLE:

@@ -55,7 +55,7 @@ func pack(ctx context.Context, platform string) (string, []byte, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 
 	system, processor, _ := strings.Cut(platform, "/")
 	program, extension, write := "ballast", ".tar.gz", tarball

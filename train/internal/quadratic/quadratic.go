@@ -75,9 +75,10 @@ func (s System) certify(z []float64) (gap float64) {
 		} else if b.Modulus > 0 {
 			gain = squares / (2 * b.Modulus)
 		}
-		if b.Shape == Ball {
+		switch b.Shape {
+		case Ball:
 			gain = min(gain, dot(f, z[b.From:b.To])+b.Radius*math.Sqrt(dot(f, f)))
-		} else if b.Shape == Box {
+		case Box:
 			linear := 0.0
 			for i, slope := range f {
 				linear += slope*z[b.From+i] + b.Radius*math.Abs(slope)
