@@ -226,13 +226,13 @@ func TestPredictReadsEveryFormat(t *testing.T) {
 	read("list.csv", "swapped.tsv", "rows.jsonl")
 	d.run(0, "predict longer.jsonl --policy policy.json").says(`takes no account of "obs_2"`)
 	d.python(`
-import gzip, h5py, numpy, pathlib, pyarrow, pyarrow.feather, pyarrow.parquet
+import gzip, h5py, numpy, pathlib, pyarrow, pyarrow.parquet
 x = numpy.array([[1.5, 2], [4, 3]], dtype="float32")
 numpy.savez("s.npz", observations=x)
 with h5py.File("s.h5", "w") as file: file["observations"] = x
 table = pyarrow.table({"obs": x.tolist()})
 pyarrow.parquet.write_table(table, "s.parquet")
-pyarrow.feather.write_feather(table, "s.arrow")
+with pyarrow.ipc.new_file("s.arrow", table.schema) as file: file.write(table)
 with pyarrow.ipc.new_stream("s.arrows", table.schema) as stream: stream.write(table)
 pathlib.Path("s.gz").write_bytes(gzip.compress(pathlib.Path("list.csv").read_bytes()))
 with pyarrow.CompressedOutputStream("s.zst", "zstd") as file: file.write(pathlib.Path("rows.jsonl").read_bytes())

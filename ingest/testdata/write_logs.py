@@ -15,7 +15,6 @@ from typing import Any
 import h5py
 import numpy as np
 import pyarrow as pa
-import pyarrow.feather
 import pyarrow.parquet as pq
 
 out = Path(sys.argv[1])
@@ -52,7 +51,9 @@ def changed(base: pa.Table, **columns: Any) -> pa.Table:
 
 def both(name: str, rows: pa.Table) -> None:
     pq.write_table(rows, out / f"{name}.parquet", row_group_size=100)
-    pyarrow.feather.write_feather(rows, out / f"{name}.arrow", chunksize=70)
+    feather = pa.ipc.IpcWriteOptions(compression="lz4")  # as pandas' to_feather writes it
+    with pa.ipc.new_file(out / f"{name}.arrow", rows.schema, options=feather) as file:
+        file.write_table(rows, max_chunksize=70)
 
 
 def write_tables() -> None:
