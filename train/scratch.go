@@ -48,7 +48,7 @@ type scratch struct {
 const (
 	partSuffix = ".part"
 	// partFormat changes with the layout of a part.
-	partFormat = 1
+	partFormat = 2
 
 	shortestInterval, longestInterval = time.Second, 30 * time.Second
 )
@@ -79,15 +79,29 @@ func (s *scratch) names(ownOnly bool) []string {
 
 // load returns a part, unless it is damaged or of another plan.
 func (s *scratch) load(name string) (p part, ok bool) {
-	content, err := os.ReadFile(filepath.Join(s.dir, name))
-	if err != nil || len(content) < len(s.plan)+sha256.Size || !bytes.HasPrefix(content, s.plan) {
+	file, err := os.Open(filepath.Join(s.dir, name))
+	if err != nil {
 		return p, false
 	}
-	body, stored := content[:len(content)-sha256.Size], content[len(content)-sha256.Size:]
-	if sum := sha256.Sum256(body); !bytes.Equal(sum[:], stored) {
+	defer func() { _ = file.Close() }()
+	end, err := file.Seek(-sha256.Size, io.SeekEnd)
+	if err != nil {
 		return p, false
 	}
-	err = gob.NewDecoder(bytes.NewReader(body[len(s.plan):])).Decode(&p)
+	holds := func(offset int64, want []byte) bool {
+		got := make([]byte, len(want))
+		_, err := file.ReadAt(got, offset)
+		return err == nil && bytes.Equal(got, want)
+	}
+	if !holds(0, s.plan) {
+		return p, false
+	}
+	hash, start := sha256.New(), int64(len(s.plan))
+	if _, err := io.Copy(hash, io.NewSectionReader(file, 0, end)); err != nil || !holds(end, hash.Sum(nil)) {
+		return p, false
+	}
+	d := gob.NewDecoder(io.NewSectionReader(file, start, end-start))
+	err = cmp.Or(d.Decode(&p.Runs), d.Decode(&p.Step), decodeEach(d, &p.Outcomes), decodeEach(d, &p.Moments), decodeEach(d, &p.Path))
 	return p, err == nil
 }
 
@@ -129,8 +143,31 @@ func (s *scratch) write(path string, p part) error {
 	hash := sha256.New()
 	body := bufio.NewWriter(io.MultiWriter(file, hash))
 	_, _ = body.Write(s.plan) // Flush reports the error
-	if err = cmp.Or(gob.NewEncoder(body).Encode(p), body.Flush()); err == nil {
+	e := gob.NewEncoder(body)
+	err = cmp.Or(e.Encode(p.Runs), e.Encode(p.Step), encodeEach(e, p.Outcomes), encodeEach(e, p.Moments), encodeEach(e, p.Path), body.Flush())
+	if err == nil {
 		_, err = file.Write(hash.Sum(nil))
 	}
 	return errors.Join(cmp.Or(err, file.Sync()), file.Close())
+}
+
+// encodeEach writes a count and then the items one by one. gob builds a value
+// whole in memory, which for a whole part would be several times its parameters.
+func encodeEach[T any](e *gob.Encoder, items []T) error {
+	err := e.Encode(len(items))
+	for i := 0; i < len(items) && err == nil; i++ {
+		err = e.Encode(items[i])
+	}
+	return err
+}
+
+func decodeEach[T any](d *gob.Decoder, items *[]T) error {
+	var count int
+	err := d.Decode(&count)
+	for i := 0; i < count && err == nil; i++ {
+		var item T
+		err = d.Decode(&item)
+		*items = append(*items, item)
+	}
+	return err
 }
