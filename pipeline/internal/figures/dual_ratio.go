@@ -101,8 +101,8 @@ func ratioFailures(l *lab, d *drawing, s setup) error {
 	return nil
 }
 
-// race trains at each ratio, the last of which is the cure. A run that diverges
-// leaves no path, so with retrace it is run again to each checkpoint in turn.
+// race trains at each ratio. With retrace, the steps at which a run left no
+// record, being early or in a run that diverged, are each trained to again.
 func (l *lab) race(s setup, ratios []float64, seed uint64, retrace bool) (r race, err error) {
 	s.Training.DualRatio = cure
 	cured, err := l.run(s, seed)
@@ -116,30 +116,40 @@ func (l *lab) race(s setup, ratios []float64, seed uint64, retrace bool) (r race
 	// A table fits its log exactly, so Φ_D is the optimisation error.
 	start, _, _ := risk.Primal(cured.Training.Path[0])
 	relative := func(p train.Point) float64 { phi, _, _ := risk.Primal(p); return phi / start }
-	checkpoints := cured.Training.Checkpoints[1:]
-	r.Steps, r.C2 = column(checkpoints, func(step int64) float64 { return float64(step) }), cured.Training.Options.C2
-	s.Training.C1, s.Training.C2 = cured.Training.Options.C1, r.C2
-	for _, ratio := range ratios[:len(ratios)-1] {
-		attempt := s
-		attempt.Training.DualRatio = ratio
-		var path []float64
-		trained, err := l.train(attempt, cured.model, cured.Table, seed)
-		if err == nil {
-			path = column(trained.Training.Path[1:], relative)
-		} else if retrace && errors.Is(err, train.ErrDiverged) {
-			for _, attempt.Training.Steps = range checkpoints {
-				if trained, err = l.train(attempt, cured.model, cured.Table, seed); err != nil {
-					break
-				}
-				path = append(path, relative(trained.final()))
-			}
-		}
-		if err != nil && !errors.Is(err, train.ErrDiverged) {
-			return r, err
-		}
-		r.Errors = append(r.Errors, path)
+	checkpoints, early := cured.Training.Checkpoints[1:], []int64(nil)
+	// Equal steps diverge before a long run's first checkpoint.
+	for step := checkpoints[0] * 2 / 3; retrace && step >= 10; step = step * 2 / 3 {
+		early = slices.Insert(early, 0, step)
 	}
-	r.Errors = append(r.Errors, column(cured.Training.Path[1:], relative))
+	steps := slices.Concat(early, checkpoints)
+	r.Steps, r.C2 = column(steps, func(step int64) float64 { return float64(step) }), cured.Training.Options.C2
+	s.Training.C1, s.Training.C2 = cured.Training.Options.C1, r.C2
+	for _, ratio := range ratios {
+		attempt, trained := s, cured
+		if attempt.Training.DualRatio = ratio; ratio != cure {
+			trained, err = l.train(attempt, cured.model, cured.Table, seed)
+		}
+		var retraced []int64
+		var path, rest []float64
+		switch {
+		case err == nil:
+			retraced, rest = early, column(trained.Training.Path[1:], relative)
+		case !errors.Is(err, train.ErrDiverged):
+			return r, err
+		case retrace:
+			retraced = steps
+		}
+		for _, attempt.Training.Steps = range retraced {
+			if trained, err = l.train(attempt, cured.model, cured.Table, seed); errors.Is(err, train.ErrDiverged) {
+				rest = nil
+				break
+			} else if err != nil {
+				return r, err
+			}
+			path = append(path, relative(trained.final()))
+		}
+		r.Errors, err = append(r.Errors, append(path, rest...)), nil
+	}
 	return r, nil
 }
 

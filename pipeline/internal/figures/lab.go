@@ -22,7 +22,7 @@ import (
 
 // algorithm must be raised by any change here that alters a measurement of the
 // same name and setting. A change to a layout or a caption needs none.
-const algorithm = 2
+const algorithm = 3
 
 // ownFolder, in the user's, holds the measurements and the account of the files written.
 const ownFolder = ".figures"
