@@ -189,7 +189,7 @@ func TestDamagedFilesAreMadeAgain(t *testing.T) {
 	const run = "run --config settings.yaml --out "
 	d.run(0, run+"calm")
 	want := d.results("calm")
-	names := []string{"config.yaml", "ingest/transitions.arrow", "neighbours/manifest.json", "train/runs.arrow", "analyze/results.json", "report/report.pdf"}
+	names := []string{"config.yaml", "ingest/transitions.arrow", "neighbours/manifest.json", "train/runs.arrow", "analyze/results.json", "report/report.pdf", "accepted/policy.json"}
 	if *kills > 0 {
 		names = slices.DeleteFunc(slices.Sorted(maps.Keys(d.files("calm"))), func(name string) bool { return name == ".lock" })
 	}
@@ -208,7 +208,12 @@ func TestDamagedFilesAreMadeAgain(t *testing.T) {
 			}
 			d.copyFolder("calm", "out")
 			d.must(harm(d.path(filepath.Join("out", name)), []byte(d.read("calm/"+name))))
+			harmed, _ := os.ReadFile(d.path(filepath.Join("out", name)))
 			d.run(0, run+"out")
+			want := maps.Clone(want)
+			if name == "accepted/policy.json" && harmed != nil {
+				want[name+".bak"] = string(harmed) // it may be the user's edit
+			}
 			d.wantSame(fmt.Sprintf("harm %d to %s", k, name), d.results("out"), want)
 		}
 	}

@@ -319,4 +319,10 @@ func TestOnlyAPolicyThatPassesIsAccepted(t *testing.T) {
 		want("published", accepted, second)
 		d.must(os.Remove(d.path(accepted + ".bak")))
 	}
+
+	d.must(os.MkdirAll(d.path("out/.work/.published.draft/in the way"), 0o777))
+	analyze(1, " --discount 0.6"+pass).says("left for the next run")
+	d.must(os.RemoveAll(d.path("out/.work")))
+	analyze(0, " --discount 0.7 --set analyze.policy=soft"+pass)
+	d.wantSame("after a broken publication", d.files("out/accepted", ".published"), map[string]string{"policy.json": d.read(trained)})
 }

@@ -62,14 +62,24 @@ func (r *Run) accept() error {
 	if err = p.Encode(&content); err != nil {
 		return err
 	}
+	replace := func(name string, content, mark []byte) {
+		if err == nil {
+			err = r.Keep(record.ReplaceIn(r.Dir, acceptedFolder, name, content, mark))
+		}
+	}
 	mark := []byte(receiptMark) // which no policy starts with, so the old one is set aside
 	old, _ := os.ReadFile(acceptedPath(r.Dir))
-	if receipt, _ := os.ReadFile(filepath.Join(r.Dir, acceptedFolder, receiptFile)); bytes.Equal(receipt, receiptFor(old)) {
-		mark = old
+	var owned []byte
+	if receipts, _ := os.ReadFile(filepath.Join(r.Dir, acceptedFolder, receiptFile)); bytes.Contains(receipts, receiptFor(old)) {
+		mark, owned = old, receiptFor(old)
 	}
-	if err = r.Keep(record.ReplaceIn(r.Dir, acceptedFolder, policy.File, content.Bytes(), mark)); err == nil {
-		err = r.Keep(record.ReplaceIn(r.Dir, acceptedFolder, receiptFile, receiptFor(content.Bytes()), []byte(receiptMark)))
+	receipt := receiptFor(content.Bytes())
+	if !bytes.Equal(old, content.Bytes()) {
+		// Both are Ballast's own until the rename is done, wherever a crash may fall.
+		replace(receiptFile, append(owned, receipt...), []byte(receiptMark))
+		replace(policy.File, content.Bytes(), mark)
 	}
+	replace(receiptFile, receipt, []byte(receiptMark))
 	if err != nil {
 		return fmt.Errorf("the results are in place, but the accepted policy is left for the next run: %w", err)
 	}
