@@ -16,6 +16,7 @@ import (
 	"ballast/ingest"
 	"ballast/report"
 	"ballast/train"
+	"ballast/train/policy"
 	"ballast/train/saddle"
 )
 
@@ -73,9 +74,16 @@ func TestStoredRunsOpenWhole(t *testing.T) {
 			return
 		}
 		training, neighbours := loaded(train.Read(d.path("out/train"))), loaded(datasets.ReadNeighbours(d.path("out/neighbours")))
-		_, policy := loaded(training.Objective(table, neighbours.Training)).Tabulate(training.Runs[0].Final.W)
+		_, probabilities := loaded(training.Objective(table, neighbours.Training)).Tabulate(training.Runs[0].Final.W)
 		for pair, row := range rows("out/train/policy.csv") {
-			near("a probability", policy[pair], row[3])
+			near("a probability", probabilities[pair], row[3])
+		}
+		for _, folder := range []string{"train", "accepted"} {
+			exported := loaded(policy.Load(d.path("out/" + folder + "/policy.json")))
+			for pair, row := range rows("out/train/policy.csv") {
+				decision := loaded(exported.Predict(policy.State{Label: row[0]}))
+				near("an exported probability", decision.Probability[pair%len(table.Actions)], row[3])
+			}
 		}
 		d.must(report.Run(d.Context(), loaded(analyze.Read(d.path("out/analyze"))), report.DefaultOptions(), d.TempDir()))
 	})
@@ -89,7 +97,10 @@ func TestStoredRunsCarryOn(t *testing.T) {
 				d.Error(line)
 			}
 		}
-		d.run(0, "run --out out").prints("Report: out")
+		d.run(0, "run --out out --seed 2").prints("Report: out")
+		if _, entries := d.entries("out"); len(entries) != 2 || entries[1].Movement.Value == nil {
+			d.Errorf("the history does not go on from the stored entry: %+v", entries)
+		}
 		for name := range d.files("out") {
 			if strings.Contains(name, ".bak") {
 				d.Errorf("%s was not recognised as Ballast's own", name)

@@ -47,3 +47,4 @@ analyze:
   datasets: auto
 report:
   title: Ballast report
+gates: {}
