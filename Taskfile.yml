@@ -2,7 +2,8 @@ version: "3"
 
 vars:
   # Run through go run, so that the linter needs no installing and stays out of go.mod.
-  LINTER: github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+  # CI passes a built one of the same version.
+  LINTER: go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
 tasks:
   build:
@@ -22,8 +23,8 @@ tasks:
     cmds:
       - 'unformatted=$(gofmt -l .); test -z "$unformatted" || { echo "run gofmt -w on: $unformatted"; exit 1; }'
       - go vet ./...
-      - go run {{.LINTER}} run ./...
-      - cd train/internal/kernel/generate && go vet . && go run {{.LINTER}} run .
+      - '{{.LINTER}} run ./...'
+      - cd train/internal/kernel/generate && go vet . && {{.LINTER}} run .
 
   demo:
     desc: Write the demo's report into ballast-demo; its flags follow --

@@ -51,7 +51,7 @@ def changed(base: pa.Table, **columns: Any) -> pa.Table:
 
 def both(name: str, rows: pa.Table) -> None:
     pq.write_table(rows, out / f"{name}.parquet", row_group_size=100)
-    feather = pa.ipc.IpcWriteOptions(compression="lz4")  # as pandas' to_feather writes it
+    feather = pa.ipc.IpcWriteOptions(compression="lz4")
     with pa.ipc.new_file(out / f"{name}.arrow", rows.schema, options=feather) as file:
         file.write_table(rows, max_chunksize=70)
 

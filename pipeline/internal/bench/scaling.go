@@ -28,6 +28,9 @@ func (s *sitting) scaling() {
 		{large, 1_000_000, 125_000, 32},
 		{large, 1_000_000, 1_250_000, 32},
 	} {
+		if s.smoke && (c.steps > 125_000 || c.runs > 32) {
+			continue
+		}
 		w, model := c.workload, fmt.Sprintf("%s, %d features", c.name, c.features)
 		if w.steps, w.runs = c.steps, c.runs; w.states > 0 {
 			w.states = max(100, s.sized(w.states))
