@@ -126,7 +126,8 @@ def write_tables() -> None:
         use_deprecated_int96_timestamps=True,
     )
     dated = log | {"step": step.astype("M8[D]").astype("M8[us]")}
-    np.savez(out / "timed/dates.npz", **{k: v[shuffle] for k, v in dated.items()})
+    shuffled: dict[str, Any] = {k: v[shuffle] for k, v in dated.items()}
+    np.savez(out / "timed/dates.npz", **shuffled)
 
     both("refused/missing", changed(table, rewards=[None, *log["rewards"][1:]]))
     both("refused/binary", changed(table, actions=[b"\x80\x04\x95"] * n))
@@ -138,7 +139,8 @@ def write_tables() -> None:
 def write_arrays() -> None:
     unused: dict[str, Any] = {"infos": np.array([{}] * n), "returns": ends, "t": 5}
     np.savez(out / "same/flat.npz", **log, **unused)
-    halves = log | {"obs": np.asfortranarray(log["obs"].astype(">f2"))}
+    halves = dict(log)
+    halves["obs"] = np.asfortranarray(log["obs"].astype(">f2"))
     np.savez_compressed(out / "same/halves.npz", **halves)
     np.savez_compressed(
         out / "same/imitation.npz",
@@ -151,7 +153,8 @@ def write_arrays() -> None:
     )
     bare = {name: log[name] for name in ("obs", "actions", "rewards", "terminals")}
     np.savez(out / "linked/starts.npz", **bare, episode_starts=step == 0)
-    np.savez(out / "refused/rows.npz", **bare | {"obs": np.concatenate(paths)})
+    longer: dict[str, Any] = bare | {"obs": np.concatenate(paths)}
+    np.savez(out / "refused/rows.npz", **longer)
     np.savez(out / "refused/pickled.npz", **bare | {"obs": unused["infos"]})
 
     with h5py.File(out / "same/d4rl.h5", "w", userblock_size=512) as file:
