@@ -70,7 +70,7 @@ func (a *analysis) growthConstants(ctx context.Context) error {
 	flattest, exact := a.risk.Flatness(*a.optimum)
 	qg := []float64{flattest}
 	for _, p := range points {
-		qg = append(qg, 2*a.excess(p)/math.Pow(distance(p.W, a.optimum.W), 2))
+		qg = append(qg, 2*a.excess(p)/square(distance(p.W, a.optimum.W)))
 	}
 	note := rangeNote
 	if !exact {

@@ -250,7 +250,7 @@ func (a *analysis) setExcess(sampling sum, directions float64, scope string) {
 	}
 	// The optimisation error adds to the mean, and its cross term to the variance.
 	mean := sampling.value + *left.Value
-	variance := 2*sampling.value*(sampling.value+2**left.Value)/directions + math.Pow(sampling.margin()/1.96, 2)
+	variance := 2*sampling.value*(sampling.value+2**left.Value)/directions + square(sampling.margin()/1.96)
 	low, high := mean, mean
 	if shape := mean * mean / variance; shape < 1e6 {
 		spread := distuv.Gamma{Alpha: max(shape, 0.5), Beta: max(shape, 0.5) / mean}

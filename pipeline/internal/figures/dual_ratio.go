@@ -124,31 +124,38 @@ func (l *lab) race(s setup, ratios []float64, seed uint64, retrace bool) (r race
 	steps := slices.Concat(early, checkpoints)
 	r.Steps, r.C2 = column(steps, func(step int64) float64 { return float64(step) }), cured.Training.Options.C2
 	s.Training.C1, s.Training.C2 = cured.Training.Options.C1, r.C2
-	for _, ratio := range ratios {
-		attempt, trained := s, cured
-		if attempt.Training.DualRatio = ratio; ratio != cure {
-			trained, err = l.train(attempt, cured.model, cured.Table, seed)
-		}
-		var retraced []int64
-		var path, rest []float64
-		switch {
-		case err == nil:
-			retraced, rest = early, column(trained.Training.Path[1:], relative)
-		case !errors.Is(err, train.ErrDiverged):
-			return r, err
-		case retrace:
-			retraced = steps
-		}
-		for _, attempt.Training.Steps = range retraced {
-			if trained, err = l.train(attempt, cured.model, cured.Table, seed); errors.Is(err, train.ErrDiverged) {
-				rest = nil
-				break
-			} else if err != nil {
-				return r, err
+	// stopAt trains afresh to each step in turn, until a run diverges.
+	stopAt := func(attempt setup, steps []int64) (path []float64, err error) {
+		for _, attempt.Training.Steps = range steps {
+			trained, err := l.train(attempt, cured.model, cured.Table, seed)
+			if err != nil {
+				return path, err
 			}
 			path = append(path, relative(trained.final()))
 		}
-		r.Errors, err = append(r.Errors, append(path, rest...)), nil
+		return path, nil
+	}
+	trace := func(attempt setup) (path []float64, err error) {
+		trained := cured
+		if attempt.Training.DualRatio != cure {
+			trained, err = l.train(attempt, cured.model, cured.Table, seed)
+		}
+		if retrace && errors.Is(err, train.ErrDiverged) {
+			return stopAt(attempt, steps)
+		} else if err != nil {
+			return nil, err
+		}
+		if path, err = stopAt(attempt, early); err != nil {
+			return path, err
+		}
+		return append(path, column(trained.Training.Path[1:], relative)...), nil
+	}
+	for _, s.Training.DualRatio = range ratios {
+		path, err := trace(s)
+		if err != nil && !errors.Is(err, train.ErrDiverged) {
+			return r, err
+		}
+		r.Errors = append(r.Errors, path)
 	}
 	return r, nil
 }
