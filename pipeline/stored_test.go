@@ -97,13 +97,17 @@ func TestStoredRunsCarryOn(t *testing.T) {
 				d.Error(line)
 			}
 		}
-		d.run(0, "run --out out --seed 2").prints("Report: out")
-		if _, entries := d.entries("out"); len(entries) != 2 || entries[1].Movement.Value == nil {
+		d.copyFolder("out", "reseeded")
+		d.run(0, "run --out out").prints("Report: out")
+		d.run(0, "run --out reseeded --seed 2").prints("Report: reseeded")
+		if _, entries := d.entries("reseeded"); len(entries) != 2 || entries[1].Movement.Value == nil {
 			d.Errorf("the history does not go on from the stored entry: %+v", entries)
 		}
-		for name := range d.files("out") {
-			if strings.Contains(name, ".bak") {
-				d.Errorf("%s was not recognised as Ballast's own", name)
+		for _, folder := range []string{"out", "reseeded"} {
+			for name := range d.files(folder) {
+				if strings.Contains(name, ".bak") {
+					d.Errorf("%s in %s was not recognised as Ballast's own", name, folder)
+				}
 			}
 		}
 	})
